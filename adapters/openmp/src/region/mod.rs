@@ -4,13 +4,15 @@
 //! thread's. The running task is found through the core's context, not through thread-local storage,
 //! so it follows the core's callbacks: a loop's chunk or a launched task starts with none.
 
+mod grant;
 mod initial;
 mod parallel;
 mod sharing;
 mod task;
 mod team;
 
+pub use grant::Request;
 pub use initial::as_initial_task;
-pub use parallel::{Request, close, open, parallel};
+pub use parallel::{close, open, parallel};
 pub use task::Task;
 pub use team::{Member, Team};
