@@ -16,6 +16,8 @@ pub struct Layout {
     pub order: Vec<usize>,
     /// The most allowed physical cores on one last-level cache, within 4 to 16. 8 if unknown.
     pub group_size: usize,
+    /// By CPU, the number of its last-level cache.
+    caches: Vec<usize>,
 }
 
 impl Layout {
@@ -39,6 +41,7 @@ impl Layout {
         }
         ranked.sort();
         Layout {
+            caches: number_caches(&cpus, &caches),
             order: ranked.into_iter().map(|(.., id)| id).collect(),
             group_size: match cores_on_cache.into_iter().max() {
                 None | Some(0) => 8,
@@ -46,6 +49,25 @@ impl Layout {
             },
         }
     }
+
+    /// The number of `cpu`'s last-level cache, counted from 0 without gaps. 0 if unknown.
+    #[inline]
+    pub fn cache_of(&self, cpu: usize) -> usize {
+        self.caches.get(cpu).copied().unwrap_or(0)
+    }
+}
+
+fn number_caches(cpus: &[Cpu], groups: &[Option<usize>]) -> Vec<usize> {
+    let mut numbers = vec![0; cpus.last().map_or(0, |cpu| cpu.id + 1)];
+    let mut count = 0;
+    for (i, cpu) in cpus.iter().enumerate() {
+        match groups[i] {
+            Some(first) if first == i => (numbers[cpu.id], count) = (count, count + 1),
+            Some(first) => numbers[cpu.id] = numbers[cpus[first].id],
+            None => {}
+        }
+    }
+    numbers
 }
 
 type CpuList = Vec<RangeInclusive<usize>>;

@@ -25,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let root = treadle_fuzz::tree(&files, input);
 
     for allowed in [&ALLOWED[..3], &ALLOWED] {
-        let Layout { mut order, group_size } = Layout::detect(&root, allowed);
+        let Layout { mut order, group_size, .. } = Layout::detect(&root, allowed);
         order.sort_unstable();
         assert_eq!(order, allowed);
         assert!((4..=16).contains(&group_size));

@@ -30,7 +30,7 @@ impl Tree {
     }
 
     fn layout(&self, allowed: &[usize]) -> (Vec<usize>, usize) {
-        let Layout { order, group_size } = Layout::detect(self.root(), allowed);
+        let Layout { order, group_size, .. } = Layout::detect(self.root(), allowed);
         (order, group_size)
     }
 }
@@ -70,6 +70,15 @@ fn a_large_machine_is_grouped_by_cache() {
     assert_eq!(tree.layout(&[0, 12, 96, 97]).0, [0, 97, 12, 96]);
     let one_cache = Tree::machine(40, |cpu| (cpu.to_string(), "0-39".to_owned()));
     assert_eq!(one_cache.layout(&cpus(40)), (cpus(40), 16));
+}
+
+#[test]
+fn caches_are_numbered_without_gaps() {
+    let tree = Tree::machine(12, |cpu| (cpu.to_string(), block(cpu, 4)));
+    let layout = Layout::detect(tree.root(), &[1, 2, 9, 11]);
+    assert_eq!([1, 2, 9, 11, 4, 500].map(|cpu| layout.cache_of(cpu)), [0, 0, 1, 1, 0, 0]);
+    let layout = Layout::detect(interleaved().root(), &cpus(8));
+    assert_eq!([0, 1, 6, 7].map(|cpu| layout.cache_of(cpu)), [0, 1, 0, 1]);
 }
 
 #[test]
