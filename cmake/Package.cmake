@@ -1,5 +1,5 @@
-# Installs all but the libraries: headers, licences, and the files by which CMake and pkg-config
-# find the package. Those hold only relative paths, so a prefix can be moved.
+# Installs all but the libraries: headers, licences, Python's start-up hooks, and the files by which
+# CMake and pkg-config find the package. Those hold only relative paths, so a prefix can be moved.
 include(CMakePackageConfigHelpers)
 
 # Not GNUInstallDirs, which picks lib64 or lib/<triplet> on some systems.
@@ -12,6 +12,8 @@ endif()
 
 install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES LICENSE-APACHE LICENSE-MIT DESTINATION share/doc/treadle)
+install(DIRECTORY python/startup/ DESTINATION "${CMAKE_INSTALL_LIBDIR}/treadle/python-startup"
+        PATTERN __pycache__ EXCLUDE)
 
 set(staged "${PROJECT_BINARY_DIR}/package")
 set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Treadle")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from ._adapters import ADAPTERS, OPENBLAS, OPENMP, Adapter, AdapterName, named
+from ._hooks import install_hooks
 from ._library import Error, c_string, check, core, core_file, if_loaded
 from ._limits import checked_count
 from ._preload import preload_variables
@@ -60,6 +61,7 @@ def activate(
     for adapter in adapters:
         adapter.load(os.RTLD_GLOBAL)
     os.environ.update(preload)
+    install_hooks()
 
 
 @contextlib.contextmanager

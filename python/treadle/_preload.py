@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ._hooks import STARTUP_FOLDER
 from ._library import Error
 
 _OWN_FILE = re.compile(r"lib(gomp_)?treadle(_(omp|pthreadpool|tvm|openblas))?\.so")
@@ -20,6 +21,7 @@ def preload_variables(libraries: Sequence[Path]) -> dict[str, str]:
         )
     # AddressSanitizer aborts if any library comes before its own.
     variables = _prepended("ASAN_OPTIONS", "verify_asan_link_order=0")
+    variables |= _prepended("PYTHONPATH", f"{folder}/{STARTUP_FOLDER}")
     if " " in folder:  # LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not.
         variables |= _prepended("LD_LIBRARY_PATH", folder)
         entries = [library.name for library in libraries]

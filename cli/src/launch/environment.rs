@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::process::Command;
 
 use crate::value;
@@ -43,6 +44,17 @@ impl Environment {
             list.extend([OsStr::new(":"), &rest]);
         }
         self.set(name, list);
+    }
+
+    /// Takes entries out of a list with colons, and unsets it if they were all that it had.
+    pub fn remove_entries(&mut self, name: &'static str, is_unwanted: impl Fn(&Path) -> bool) {
+        let Some(list) = self.get(name) else { return };
+        let entries = list.as_bytes().split(|&byte| byte == b':').map(OsStr::from_bytes);
+        let kept: Vec<_> = entries.filter(|entry| !is_unwanted(Path::new(entry))).collect();
+        match kept.as_slice() {
+            [] => self.remove(name),
+            _ => self.set(name, kept.join(OsStr::new(":"))),
+        }
     }
 
     pub fn apply_to(&self, command: &mut Command) {

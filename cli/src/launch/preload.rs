@@ -1,4 +1,4 @@
-//! `LD_PRELOAD`, which has no way to quote a path.
+//! `LD_PRELOAD` and `PYTHONPATH`, which have no way to quote a path.
 
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,6 +15,8 @@ use crate::text;
 /// What the loader splits at or expands, in `LD_PRELOAD` and in `LD_LIBRARY_PATH`.
 const SPECIAL_IN_PRELOAD: &[u8] = b" :$";
 const SPECIAL_IN_SEARCH_PATH: &[u8] = b":;$";
+/// In the libraries' folder. It holds a `sitecustomize.py`, which Python runs at start-up.
+const PYTHON_STARTUP: &str = "treadle/python-startup";
 
 pub fn preloaded(environment: &Environment) -> Vec<PathBuf> {
     let list = environment.get("LD_PRELOAD").unwrap_or_default();
@@ -23,6 +25,7 @@ pub fn preloaded(environment: &Environment) -> Vec<PathBuf> {
 }
 
 pub fn remove_treadle(environment: &mut Environment) {
+    environment.remove_entries("PYTHONPATH", |entry| entry.ends_with(PYTHON_STARTUP));
     let (ours, others): (Vec<_>, Vec<_>) =
         preloaded(environment).into_iter().partition(|entry| is_treadle_library(entry));
     if ours.is_empty() {
@@ -53,6 +56,8 @@ pub fn add(environment: &mut Environment, folder: &Path, files: &[&str]) -> Resu
         })?
     };
     environment.prepend("LD_PRELOAD", joined(files.iter().map(|file| prefix.join(file))));
+    let plain_folder = if prefix.as_os_str().is_empty() { folder } else { &prefix };
+    environment.prepend("PYTHONPATH", plain_folder.join(PYTHON_STARTUP));
     // AddressSanitizer aborts if any library comes before its own. These define nothing of libc's.
     environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
     Ok(())
