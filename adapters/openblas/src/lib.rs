@@ -4,8 +4,10 @@
 
 // Finding the copies, and deciding on each.
 mod config;
+#[path = "../../elf.rs"]
 mod elf;
 mod library;
+#[path = "../../loader.rs"]
 mod loader;
 
 // Running their jobs.

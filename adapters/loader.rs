@@ -2,16 +2,20 @@
 //!
 //! Visitors run inside `dl_iterate_phdr`: one at a time, and with nothing unloaded meanwhile.
 
+#![allow(dead_code, reason = "each adapter uses a part")]
+
 use std::ffi::{CString, OsStr, c_int, c_void};
+use std::mem::transmute;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::elf::Object;
 
-fn for_each<F: FnMut(&Object) -> ControlFlow<()>>(mut visit: F) {
+pub fn for_each<F: FnMut(&Object) -> ControlFlow<()>>(mut visit: F) {
     unsafe extern "C" fn step<F: FnMut(&Object) -> ControlFlow<()>>(
         info: *mut libc::dl_phdr_info,
         _size: usize,
@@ -27,18 +31,44 @@ fn for_each<F: FnMut(&Object) -> ControlFlow<()>>(mut visit: F) {
 /// For an initialiser, where the loader has relocated every object and lets no other thread load one.
 /// Does nothing if none has been loaded since the last call.
 pub fn for_each_after_a_load(is_wanted: fn(&Object) -> bool, visit: fn(&Object)) {
-    static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
-    let mut is_first = true;
-    for_each(|object| {
-        let loads = object.loads_so_far();
-        if std::mem::take(&mut is_first) && LOADS_SEEN.swap(loads, Relaxed) == loads {
-            return Break(());
-        }
-        if is_wanted(object) {
-            visit(object);
-        }
-        Continue(())
+    after_a_load(|_| {
+        for_each(|object| {
+            if is_wanted(object) {
+                visit(object);
+            }
+            Continue(())
+        });
     });
+}
+
+/// For an adapter's `__gmon_start__` and its constructor. If objects have been loaded since the last
+/// call, tells `act` how many: those that are still there end the loader's list.
+///
+/// The loader binds everyone to the first `__gmon_start__`, so this then calls the next adapter's.
+pub fn after_a_load(act: impl FnOnce(usize)) {
+    static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
+    let mut new = 0;
+    for_each(|object| {
+        new = object.loads_so_far() - LOADS_SEEN.swap(object.loads_so_far(), Relaxed);
+        Break(())
+    });
+    if new == 0 {
+        return;
+    }
+    act(new as usize);
+    let (mut is_past_this_one, mut next) = (false, None);
+    for_each(|object| {
+        next = is_past_this_one.then(|| object.symbol("__gmon_start__")).flatten();
+        is_past_this_one |= is_this_adapter(object);
+        if next.is_some() { Break(()) } else { Continue(()) }
+    });
+    // SAFETY: the function has this type, and no adapter is ever unloaded.
+    next.inspect(|&next| unsafe { transmute::<NonNull<c_void>, extern "C" fn()>(next)() });
+}
+
+pub fn is_this_adapter(object: &Object) -> bool {
+    static MARKER: u8 = 0;
+    object.addresses().contains(&(&raw const MARKER).addr())
 }
 
 /// For any other caller. An object that another thread is loading is listed before its code can run,
