@@ -8,15 +8,11 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 pub use crate::treadle::*;
 
 fn team_plan<F: Fn(u32) + Sync>(members: u32, data: *const c_void, body: &F) -> TeamPlan {
-    unsafe extern "C-unwind" fn member<F: Fn(u32)>(
-        body: *mut c_void,
-        _: *const c_void,
-        member: u32,
-    ) {
+    unsafe extern "C" fn member<F: Fn(u32)>(body: *mut c_void, _: *const c_void, member: u32) {
         // SAFETY: it is the plan's closure, which outlives the team.
         unsafe { (*body.cast::<F>())(member) }
     }
-    extern "C-unwind" fn no_encore(_: *mut c_void, _: *const c_void, _: u32) {}
+    extern "C" fn no_encore(_: *mut c_void, _: *const c_void, _: u32) {}
 
     debug_assert!((1..=MAX_TEAM).contains(&members));
     let ctx = std::ptr::from_ref(body).cast_mut().cast();

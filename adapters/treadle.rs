@@ -31,7 +31,7 @@ pub struct Context {
     pub in_callback: bool,
 }
 
-pub type MemberFn = unsafe extern "C-unwind" fn(ctx: *mut c_void, team: *const c_void, member: u32);
+pub type MemberFn = unsafe extern "C" fn(ctx: *mut c_void, team: *const c_void, member: u32);
 
 #[repr(C)]
 pub struct TeamPlan {
@@ -64,7 +64,7 @@ pub struct Items {
     pub end: u64,
 }
 
-unsafe extern "C-unwind" {
+unsafe extern "C" {
     pub safe fn treadle_get_num_threads() -> i32;
     pub safe fn treadle_in_parallel_region() -> bool;
     pub fn treadle_internal_run_items(plan: *const ItemsPlan);
@@ -80,11 +80,13 @@ unsafe extern "C-unwind" {
     pub fn treadle_internal_team_close(team: *const c_void);
     pub fn treadle_internal_team_encore(team: *const c_void);
     pub safe fn treadle_internal_usable_cores() -> u32;
+    /// Raises the stack of new threads to `least` bytes, and returns its size.
+    pub safe fn treadle_internal_stack_size(least: usize) -> usize;
     pub safe fn treadle_internal_fork_generation() -> u32;
     pub fn treadle_internal_allowed_cpus(count: *mut usize) -> *const usize;
     fn treadle_internal_spin(
         is_for_members: bool,
-        is_ready: unsafe extern "C-unwind" fn(*mut c_void) -> bool,
+        is_ready: unsafe extern "C" fn(*mut c_void) -> bool,
         ctx: *mut c_void,
     ) -> bool;
     pub fn treadle_internal_sleep(word: *const u32, expected: u32);
@@ -116,7 +118,7 @@ pub enum Awaited {
 /// Polls `is_ready` by the pool's policy. Returns false when it is time to `sleep` instead.
 #[inline]
 pub fn spin<F: FnMut() -> bool>(awaited: Awaited, mut is_ready: F) -> bool {
-    unsafe extern "C-unwind" fn poll<F: FnMut() -> bool>(is_ready: *mut c_void) -> bool {
+    unsafe extern "C" fn poll<F: FnMut() -> bool>(is_ready: *mut c_void) -> bool {
         // SAFETY: it is the closure below, which only this thread calls.
         unsafe { (*is_ready.cast::<F>())() }
     }

@@ -184,6 +184,11 @@ uint32_t treadle_internal_usable_cores(void);
 const size_t *treadle_internal_allowed_cpus(size_t *count);
 
 /**
+ * Has threads that start from now on get at least `least` bytes of stack. Returns what they get.
+ */
+size_t treadle_internal_stack_size(size_t least);
+
+/**
  * Rises by one in a forked child.
  */
 uint32_t treadle_internal_fork_generation(void);

@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use once_cell::race::OnceBox;
+use once_cell::race::{OnceBox, OnceNonZeroUsize};
 
 use crate::settings::{Backend, Chosen, NAME_FILES, Settings};
 use crate::{log, os};
@@ -15,6 +15,7 @@ static SETTINGS: OnceBox<Settings> = OnceBox::new();
 // Choices made through the API, where 0 means that there has been none.
 static NUM_THREADS: AtomicU32 = AtomicU32::new(0);
 static INTEROP_THREADS: AtomicU32 = AtomicU32::new(0);
+static LEAST_STACK_SIZE: AtomicUsize = AtomicUsize::new(0);
 static BACKEND_INDEX_PLUS_ONE: AtomicUsize = AtomicUsize::new(0);
 
 #[inline]
@@ -63,6 +64,19 @@ pub fn set_interop_threads(count: u32) {
 fn chosen_count(count: &AtomicU32, setter: &'static str) -> Option<Chosen<u32>> {
     let value = count.load(Relaxed);
     (value != 0).then_some(Chosen { value, variable: setter })
+}
+
+/// The bytes of stack that a thread should get now. It never falls.
+#[inline]
+pub fn stack_size() -> usize {
+    static DEFAULT: OnceNonZeroUsize = OnceNonZeroUsize::new();
+    let default = || DEFAULT.get_or_init(os::stack_limit::for_new_threads).get();
+    settings().stack_size.unwrap_or_else(default).max(LEAST_STACK_SIZE.load(Relaxed))
+}
+
+/// Only ever raises it: other code in the process may count on the size that it had.
+pub fn raise_stack_size(bytes: usize) {
+    LEAST_STACK_SIZE.fetch_max(bytes, Relaxed);
 }
 
 #[inline]

@@ -38,7 +38,7 @@ pub const TREADLE_INTERNAL_TEAM_SPINS: u32 = 16;
 
 /// `team` is valid until the function returns.
 pub type treadle_internal_member_fn =
-    unsafe extern "C-unwind" fn(ctx: *mut c_void, team: *const c_void, member: u32);
+    unsafe extern "C" fn(ctx: *mut c_void, team: *const c_void, member: u32);
 
 #[repr(C)]
 pub struct treadle_internal_team_plan {
@@ -220,6 +220,13 @@ pub extern "C" fn treadle_internal_allowed_cpus(count: &mut usize) -> *const usi
     cpus.as_ptr()
 }
 
+/// Has threads that start from now on get at least `least` bytes of stack. Returns what they get.
+#[unsafe(no_mangle)]
+pub extern "C" fn treadle_internal_stack_size(least: usize) -> usize {
+    crate::config::raise_stack_size(least);
+    crate::config::stack_size()
+}
+
 /// Rises by one in a forked child.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_internal_fork_generation() -> u32 {
@@ -231,7 +238,7 @@ pub extern "C" fn treadle_internal_fork_generation() -> u32 {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_internal_spin(
     is_for_members: bool,
-    is_ready: unsafe extern "C-unwind" fn(ctx: *mut c_void) -> bool,
+    is_ready: unsafe extern "C" fn(ctx: *mut c_void) -> bool,
     ctx: *mut c_void,
 ) -> bool {
     // SAFETY: the adapter promises that `is_ready` may be called with `ctx`.

@@ -32,7 +32,7 @@ pub(super) fn spawn(station: Arc<Station>) -> Result<(), Refusal> {
         name.pop();
     }
     let has_left = Arc::new(AtomicBool::new(false));
-    let (flag, stack_size) = (Arc::clone(&has_left), station.pool.settings.stack_size);
+    let (flag, stack_size) = (Arc::clone(&has_left), crate::config::stack_size());
     let main = move || {
         // The thread has its starter's mask, which may be a single pinned CPU.
         affinity::confine_this_thread(&station.pool.allowed_cpus);
@@ -173,7 +173,7 @@ impl<'a> OwnLane<'a> {
             lock(&station.state).members.pop();
             member.depart();
         };
-        let builder = std::thread::Builder::new().stack_size(station.pool.settings.stack_size);
+        let builder = std::thread::Builder::new().stack_size(crate::config::stack_size());
         std::thread::scope(|scope| _ = builder.spawn_scoped(scope, stand_in).map(|it| it.join()));
     }
 }

@@ -10,6 +10,7 @@ pub mod futex;
 pub mod library;
 pub mod process;
 pub mod stack;
+pub mod stack_limit;
 pub mod thread;
 pub mod tsan;
 

@@ -297,8 +297,8 @@ impl Local {
 
     /// A task may count on nearly all the stack that it would have had on a worker.
     #[inline]
-    pub fn has_stack_for_task(&self, pool: &Pool) -> bool {
-        self.stack.left() >= pool.settings.stack_size / 8 * 7
+    pub fn has_stack_for_task(&self, _: &Pool) -> bool {
+        self.stack.left() >= crate::config::stack_size() / 8 * 7
     }
 
     /// An inner loop could have landed on this stack anyway, but not on top of many others.

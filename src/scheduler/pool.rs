@@ -129,7 +129,7 @@ impl Pool {
             format!("pools: {}", settings.pools.name()),
             format!("wait policy: {}", settings.wait_policy.name()),
             format!("pinning: {}", if settings.pin { "on" } else { "off" }),
-            format!("worker stack: {} KiB", settings.stack_size / 1024),
+            format!("worker stack: {} KiB", crate::config::stack_size() / 1024),
         ]
         .join("\n")
     }

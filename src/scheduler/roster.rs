@@ -141,7 +141,7 @@ impl Pool {
         let worker = self.roster.get(index);
         let reserved = Reserved::revive(worker);
         let main = move || worker.run(self, index);
-        match thread::spawn(&format!("treadle-{index}"), self.settings.stack_size, main) {
+        match thread::spawn(&format!("treadle-{index}"), crate::config::stack_size(), main) {
             Ok(thread) => {
                 threads[index] = Life::Running(thread);
                 worker.set_keeper(keeper);

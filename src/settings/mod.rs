@@ -65,7 +65,7 @@ pub struct Chosen<T> {
     pub variable: &'static str,
 }
 
-/// `None` leaves the choice to the build (the backend) or to the machine (the counts).
+/// `None` leaves the choice to the build (the backend) or to the machine (the counts and the stack).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub backend: Option<Chosen<Backend>>,
@@ -75,7 +75,7 @@ pub struct Settings {
     pub wait_policy: WaitPolicy,
     pub pin: bool,
     /// In bytes; not always a whole number of pages.
-    pub stack_size: usize,
+    pub stack_size: Option<usize>,
     pub verbose: bool,
     pub trace: Option<PathBuf>,
     pub summary: bool,

@@ -2,12 +2,8 @@
 
 use super::{Backend, Chosen, MAX_THREADS, Pools, Settings, WaitPolicy, value};
 use std::ffi::OsStr;
-use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-
-/// The floor is glibc's on aarch64. The ceiling catches `8388608`, meant as bytes but read as KiB.
-const STACK_SIZES: RangeInclusive<usize> = (128 << 10)..=(4 << 30);
 
 pub const DEFAULTS: Settings = Settings {
     backend: None,
@@ -16,7 +12,7 @@ pub const DEFAULTS: Settings = Settings {
     pools: Pools::Shared,
     wait_policy: WaitPolicy::Auto,
     pin: false,
-    stack_size: 8 << 20,
+    stack_size: None,
     verbose: false,
     trace: None,
     summary: false,
@@ -107,11 +103,12 @@ pub const ROWS: [Row; 10] = [
     },
     Row {
         variables: &["TREADLE_STACK_SIZE", "OMP_STACKSIZE", "GOMP_STACKSIZE"],
-        default: "8 MiB",
+        default: "the larger of 8 MiB and `ulimit -s`",
         #[cfg(test)]
-        doc: "Each worker's stack: 128 KiB to 4 GiB. A bare number is KiB.",
+        doc: "Each worker's stack: at least 128 KiB. A bare number is KiB, up to 4 GiB. \
+              `ulimit -s unlimited` counts as 64 MiB, unless `ulimit -v` is set.",
         apply: |settings, text, _| {
-            value::size(text, STACK_SIZES).map(|bytes| settings.stack_size = bytes)
+            value::stack_size(text).map(|bytes| settings.stack_size = Some(bytes))
         },
     },
     Row {

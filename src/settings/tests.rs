@@ -54,7 +54,7 @@ fn every_setting_is_read_through_case_and_padding() {
         pools: Pools::Separate,
         wait_policy: WaitPolicy::Passive,
         pin: true,
-        stack_size: 16 << 20,
+        stack_size: Some(16 << 20),
         verbose: true,
         ..DEFAULTS
     };
@@ -92,7 +92,8 @@ fn empty_is_unset() {
 fn counts() {
     let variable = "OMP_NUM_THREADS";
     let count = |text| accepted(variable, text).num_threads.unwrap().value;
-    for text in ["4", "+4", "04", "4.", "4.0", "4.000000", "4e+00", "4,2", "4 , 2,1", "4,", "4,0"] {
+    for text in ["4", "+4", "04", "4.", "4.0", "4.000000", "4e+00", "4,2", "4 , 2,1", "4,", "4,128"]
+    {
         assert_eq!(count(text), 4, "{text}");
     }
     assert_eq!([count("1"), count("1024")], [1, MAX_THREADS]);
@@ -101,22 +102,21 @@ fn counts() {
         assert!(warning.contains(&format!("{variable}=\"{text}\"")), "{warning}");
         assert!(warning.contains("1 to 1024"), "{warning}");
     }
-    for text in ["1,000", "1.000", "+1,024", "1,000,000"] {
-        assert!(rejected(variable, text).contains("ambiguous"), "{text}");
+    for text in ["1,000", "4,0", "2,2000"] {
+        assert!(rejected(variable, text).contains("for each nesting level"), "{text}");
     }
 }
 
 #[test]
 fn stack_sizes() {
-    let size = |text| accepted("OMP_STACKSIZE", text).stack_size;
+    let size = |text| accepted("OMP_STACKSIZE", text).stack_size.unwrap();
     for text in ["2048", "2048.0", "2097152B", "2048 k", "2048KiB", "2M", "+2 mb", "2\u{A0}MiB"] {
         assert_eq!(size(text), 2 << 20, "{text}");
     }
-    assert_eq!([size("128"), size("0.125G"), size("4GB")], [128 << 10, 128 << 20, 4 << 30]);
+    assert_eq!([size("128"), size("0.125G"), size("16GB")], [128 << 10, 128 << 20, 16 << 30]);
     for text in ["0", "127", "-8M", "8388608", "1e30G", "8X", "M", "1,5M", "unlimited"] {
-        assert!(rejected("OMP_STACKSIZE", text).contains("128 KiB to 4 GiB"), "{text}");
+        assert!(rejected("OMP_STACKSIZE", text).contains("a size from 128 KiB"), "{text}");
     }
-    assert!(rejected("OMP_STACKSIZE", "1.024 MB").contains("ambiguous"));
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn a_path_keeps_its_bytes() {
 fn the_stated_defaults_are_the_real_ones() {
     let stated = ROWS.iter().filter(|row| !row.default.starts_with("the "));
     let environment: Vec<_> = stated.map(|row| (row.variables[0], row.default)).collect();
-    assert_eq!(environment.len(), 7);
+    assert_eq!(environment.len(), 6);
     assert_eq!(read(&environment), (DEFAULTS, vec![]));
 }
 
@@ -232,7 +232,7 @@ proptest! {
         for count in [settings.num_threads, settings.interop_threads].into_iter().flatten() {
             prop_assert!((1..=MAX_THREADS).contains(&count.value));
         }
-        prop_assert!((128 << 10..=4 << 30).contains(&settings.stack_size));
+        prop_assert!(settings.stack_size.is_none_or(|size| value::STACK_SIZES.contains(&size)));
         prop_assert!(warnings.len() <= 1);
         for warning in warnings {
             prop_assert_eq!(&settings, &DEFAULTS);

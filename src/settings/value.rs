@@ -66,24 +66,28 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 
 /// A count from 1 to `max`. Of OpenMP's list with a count per nesting level, the first.
 pub fn count(text: &str, max: u32) -> Result<u32, String> {
-    reject_thousands(text)?;
-    reject_thousands(text.split(',').next().unwrap_or(text).trim())?;
-    let mut levels = text
-        .trim_end_matches(',')
-        .split(',')
-        .map(|level| number(level.trim()).filter(|n| n.fract() == 0.0));
-    match levels.next().flatten() {
-        Some(n) if (1.0..=f64::from(max)).contains(&n) && levels.all(|n| n.is_some()) => {
-            Ok(n as u32)
-        }
-        _ => Err(format!("expected a whole number from 1 to {max}")),
-    }
+    counts(text, max).map(|levels| levels[0])
 }
 
-/// A size in bytes. As in OpenMP, units are powers of 1024 and a bare number is KiB.
-pub fn size(text: &str, range: RangeInclusive<usize>) -> Result<usize, String> {
+/// One or more counts from 1 to `max`, with commas between them.
+pub fn counts(text: &str, max: u32) -> Result<Vec<u32>, String> {
+    let is_count = |n: &f64| n.fract() == 0.0 && (1.0..=f64::from(max)).contains(n);
+    let levels = text.trim_end_matches(',').split(',');
+    let levels = levels.map(|level| number(level.trim()).filter(is_count).map(|n| n as u32));
+    levels.collect::<Option<_>>().ok_or_else(|| {
+        let each = if text.contains(',') { " for each nesting level" } else { "" };
+        format!("expected a whole number from 1 to {max}{each}")
+    })
+}
+
+/// The floor is glibc's on aarch64.
+pub const STACK_SIZES: RangeInclusive<usize> = (128 << 10)..=(1 << 40);
+
+/// A stack's size in bytes. As in OpenMP, units are powers of 1024 and a bare number is KiB.
+pub fn stack_size(text: &str) -> Result<usize, String> {
     let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    reject_thousands(digits.trim_end())?;
+    // The lower ceiling catches `8388608`, meant as bytes.
+    let range = if digits == text { *STACK_SIZES.start()..=(4 << 30) } else { STACK_SIZES };
     let unit = match text[digits.len()..].to_ascii_lowercase().as_str() {
         "b" => Some(1),
         "" | "k" | "kb" | "kib" => Some(1 << 10),
@@ -112,21 +116,4 @@ fn size_text(bytes: usize) -> String {
 /// Parsed as a float, because templates write whole numbers as `4.0` or `4e+00`.
 fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|n| (0.0..f64::INFINITY).contains(n))
-}
-
-/// `1,000` and `1.000` are a thousand in one country and one in the next.
-fn reject_thousands(text: &str) -> Result<(), String> {
-    let digits = |part: &str, lengths: RangeInclusive<usize>| {
-        lengths.contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    match text.trim_start_matches('+').split_once([',', '.']) {
-        Some((head, tail))
-            if digits(head, 1..=3)
-                && !head.starts_with('0')
-                && tail.split([',', '.']).all(|group| digits(group, 3..=3)) =>
-        {
-            Err("ambiguous, as the separator may mark thousands".to_owned())
-        }
-        _ => Ok(()),
-    }
 }

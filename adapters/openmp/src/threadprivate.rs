@@ -11,8 +11,8 @@ use crate::locks::Guarded;
 use crate::memory::{self, DEFAULT_ALLOCATOR};
 use crate::places::is_main_thread;
 
-pub type Constructor = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
-pub type Destructor = unsafe extern "C-unwind" fn(*mut c_void);
+pub type Constructor = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
+pub type Destructor = unsafe extern "C" fn(*mut c_void);
 
 /// The most that a copy keeps of its original's alignment, which the compiler does not pass.
 const PAGE: usize = 4096;

@@ -71,7 +71,7 @@ pub(crate) use export_variadic;
 /// # Safety
 /// That call is sound, and `rest` has `count` words.
 #[unsafe(naked)]
-pub unsafe extern "C-unwind" fn call(
+pub unsafe extern "C" fn call(
     first: Word,
     second: Word,
     function: *const c_void,

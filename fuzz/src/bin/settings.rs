@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|value: &[u8]| {
     for count in [settings.num_threads, settings.interop_threads].into_iter().flatten() {
         assert!((1..=MAX_THREADS).contains(&count.value));
     }
-    assert!(((128 << 10)..=(4 << 30)).contains(&settings.stack_size));
+    assert!(settings.stack_size.is_none_or(|size| ((128 << 10)..=(1 << 40)).contains(&size)));
     assert!(settings.trace.as_ref().is_none_or(|path| !path.as_os_str().is_empty()));
     warnings.iter().for_each(|warning| assert_one_line(warning));
 

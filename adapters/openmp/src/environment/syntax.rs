@@ -2,7 +2,6 @@
 //! are phrases to follow the offending value.
 
 use super::{Binding, RunSchedule, ScheduleKind, value};
-use crate::pool::MAX_TEAM;
 
 pub const MAX_INT: u32 = i32::MAX as u32;
 
@@ -11,17 +10,9 @@ pub fn number(text: &str, least: u32) -> Result<u32, String> {
     let expected = format!("expected a whole number from {least} to {MAX_INT}");
     match value::count(text, MAX_INT) {
         Ok(count) if !text.trim_end_matches(',').contains(',') => Ok(count),
-        Err(problem) if problem.starts_with("ambiguous") => Err(problem),
         _ if least == 0 && text.parse() == Ok(0.0) => Ok(0),
         _ => Err(expected),
     }
-}
-
-/// A count per nesting level. It accepts just what the core does, so a later count that is out of
-/// range only ends the list.
-pub fn thread_counts(text: &str) -> Result<Vec<u32>, String> {
-    value::count(text, MAX_TEAM)?;
-    Ok(text.split(',').map_while(|level| value::count(level.trim(), MAX_TEAM).ok()).collect())
 }
 
 pub fn word(text: &str, words: &[&'static str]) -> Result<&'static str, String> {

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::memory::{DEFAULT_ALLOCATOR, PREDEFINED_ALLOCATORS};
 use crate::places::{Binding, list};
+use crate::pool::MAX_TEAM;
 
 const AFFINITY_FORMAT: &str = "level %L thread %i affinity %A";
 
@@ -85,7 +86,9 @@ pub const ROWS: &[Row] = &[
         default: "the usable cores",
         doc: "Threads in a team: 1 to 1024. A list such as `4,2` gives a count per nesting level, \
               and turns nesting on.",
-        apply: |env, given| syntax::thread_counts(given.text).map(|list| env.thread_counts = list),
+        apply: |env, given| {
+            value::counts(given.text, MAX_TEAM).map(|list| env.thread_counts = list)
+        },
         show: |env| joined(&env.thread_counts, u32::to_string),
     },
     Row {
@@ -206,9 +209,7 @@ pub const ROWS: &[Row] = &[
         core_reads: true,
         default: "8 MiB",
         doc: "Each worker's stack: 128 KiB to 4 GiB. A bare number is KiB.",
-        apply: |env, given| {
-            value::size(given.text, (128 << 10)..=(4 << 30)).map(|bytes| env.stack_size = bytes)
-        },
+        apply: |env, given| value::stack_size(given.text).map(|bytes| env.stack_size = bytes),
         show: |env| format!("{}K", env.stack_size.div_ceil(1024)),
     },
     Row {

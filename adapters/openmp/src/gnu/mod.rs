@@ -18,4 +18,4 @@ mod teams;
 use std::ffi::c_void;
 
 /// The body of a region or task, and its one argument.
-pub type Outlined = unsafe extern "C-unwind" fn(data: *mut c_void);
+pub type Outlined = unsafe extern "C" fn(data: *mut c_void);

@@ -67,7 +67,7 @@ unsafe fn thread_limit(mut entry: *const isize) -> Option<u32> {
 
 /// Runs `work` as a target task: deferred with `nowait`, and after its dependences if it has any.
 unsafe fn as_task<F: FnOnce()>(flags: u32, depend: *const usize, work: F) {
-    unsafe extern "C-unwind" fn run<F: FnOnce()>(work: *mut c_void) {
+    unsafe extern "C" fn run<F: FnOnce()>(work: *mut c_void) {
         // SAFETY: it is the task's copy of the closure below, and a task runs once.
         unsafe { work.cast::<F>().read()() }
     }

@@ -14,7 +14,7 @@ const DEPEND: c_uint = 1 << 3;
 const DETACH: c_uint = 1 << 13;
 
 /// Makes a task's data from what its spawner captured, running any copy constructors.
-pub(super) type CopyFn = unsafe extern "C-unwind" fn(to: *mut c_void, from: *mut c_void);
+pub(super) type CopyFn = unsafe extern "C" fn(to: *mut c_void, from: *mut c_void);
 
 struct Call {
     body: Outlined,

@@ -25,7 +25,7 @@ const DO_NOTHING: i32 = 0;
 const ADD: i32 = 1;
 const ADD_ATOMICALLY: i32 = 2;
 
-type Combine = unsafe extern "C-unwind" fn(into: *mut c_void, from: *mut c_void);
+type Combine = unsafe extern "C" fn(into: *mut c_void, from: *mut c_void);
 
 /// A member's values, in a list from `Team::partial_results`.
 struct Partial {

@@ -22,7 +22,7 @@ pub unsafe extern "C" fn __kmpc_copyprivate(
     _thread: i32,
     _size: usize,
     data: *mut c_void,
-    copy: unsafe extern "C-unwind" fn(to: *mut c_void, from: *mut c_void),
+    copy: unsafe extern "C" fn(to: *mut c_void, from: *mut c_void),
     ran_the_block: i32,
 ) {
     let task = Task::current();

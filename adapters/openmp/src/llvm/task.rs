@@ -14,9 +14,9 @@ const DESTRUCTORS: i32 = 1 << 3;
 const PROXY: i32 = 1 << 4;
 const PRIORITY: i32 = 1 << 5;
 
-type Routine = unsafe extern "C-unwind" fn(thread: i32, task: *mut Record) -> i32;
+type Routine = unsafe extern "C" fn(thread: i32, task: *mut Record) -> i32;
 /// Finishes a copy of a `taskloop`'s record, running any copy constructors.
-type Duplicate = unsafe extern "C-unwind" fn(to: *mut Record, from: *mut Record, is_last: i32);
+type Duplicate = unsafe extern "C" fn(to: *mut Record, from: *mut Record, is_last: i32);
 
 /// A `kmp_task_t`. The private variables follow it, and then the addresses of the shared ones.
 #[repr(C)]

@@ -14,8 +14,8 @@ use crate::pool;
 use crate::region::Task;
 use crate::tasking::{self, Group};
 
-type Binary = unsafe extern "C-unwind" fn(to: *mut u8, from: *mut u8);
-type Destroy = unsafe extern "C-unwind" fn(copy: *mut u8);
+type Binary = unsafe extern "C" fn(to: *mut u8, from: *mut u8);
+type Destroy = unsafe extern "C" fn(copy: *mut u8);
 
 /// A `kmp_taskred_input_t`.
 #[derive(Clone, Copy)]

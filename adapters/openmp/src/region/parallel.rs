@@ -43,7 +43,7 @@ struct Region<B> {
 impl<B: Fn(&Task)> Region<B> {
     #[inline]
     fn plan(&self, members: u32, flags: u32, code: *const c_void, data: *const c_void) -> TeamPlan {
-        unsafe extern "C-unwind" fn body<B: Fn(&Task)>(
+        unsafe extern "C" fn body<B: Fn(&Task)>(
             region: *mut c_void,
             threads: *const c_void,
             number: u32,
@@ -51,11 +51,7 @@ impl<B: Fn(&Task)> Region<B> {
             // SAFETY: the context is the region, which outlives its members.
             unsafe { &*region.cast::<Region<B>>() }.run_member(threads, number);
         }
-        unsafe extern "C-unwind" fn encore<B>(
-            region: *mut c_void,
-            threads: *const c_void,
-            number: u32,
-        ) {
+        unsafe extern "C" fn encore<B>(region: *mut c_void, threads: *const c_void, number: u32) {
             // SAFETY: as above.
             let member = Member::new(
                 unsafe { &raw const (*region.cast::<Region<B>>()).team },

@@ -37,7 +37,7 @@ fn check_places(places: &[Place]) {
 }
 
 fn check_numbers(text: &str) {
-    let counts = syntax::thread_counts(text);
+    let counts = value::counts(text, MAX_TEAM);
     // Loops and regions must agree on the count.
     let outermost = counts.as_ref().ok().map(|counts| counts.first().copied());
     assert_eq!(outermost, value::count(text, MAX_TEAM).ok().map(Some));
@@ -55,7 +55,7 @@ fn check_numbers(text: &str) {
 libfuzzer_sys::fuzz_target!(|raw: &[u8]| {
     let (read, warnings) = Environment::read(|_| Some(OsStr::from_bytes(raw).into()), &ALLOWED);
     warnings.iter().for_each(|warning| assert_one_line(warning));
-    assert!(((128 << 10)..=(4 << 30)).contains(&read.stack_size));
+    assert!(read.stack_size <= *value::STACK_SIZES.end());
     assert!(read.max_task_priority >= 0);
     assert_eq!(read.places.is_empty(), read.binding_at(0) == Binding::Off);
 
