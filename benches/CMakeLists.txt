@@ -36,16 +36,14 @@ foreach(compiler IN LISTS openmp_compilers)
   set_target_properties(constructs_${compiler} PROPERTIES LINKER_LANGUAGE C)
   add_dependencies(openmp constructs_${compiler})
 endforeach()
-# Clang keeps its runtime two folders above its resources, where the loader may not look.
-execute_process(COMMAND "${OPENMP_COMPILER_clang}" -print-resource-dir OUTPUT_VARIABLE resources
-                OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_library(LIBOMP NAMES omp libomp.so.5 HINTS "${resources}/../.." REQUIRED)
+find_libomp(LIBOMP)
 target_compile_definitions(openmp PRIVATE
   GCC_CODE="$<TARGET_FILE:constructs_gcc>" CLANG_CODE="$<TARGET_FILE:constructs_clang>"
   LIBOMP="${LIBOMP}" TREADLE_LIBRARY="$<TARGET_FILE:Treadle::OpenMP>")
 
 # Each folder with a list file of its own.
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER lists EXCLUDE REGEX "/manycore/CMakeLists.txt$") # A project of its own.
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory("${folder}")

@@ -16,3 +16,11 @@ function(compile_openmp compiler source output)
     COMMENT "Compiling ${source} with ${compiler}" VERBATIM)
   set(${output} "${object}" PARENT_SCOPE)
 endfunction()
+
+# find_libomp(<output>): Clang keeps its runtime two folders above its resources, where the loader
+# may not look.
+function(find_libomp output)
+  execute_process(COMMAND "${OPENMP_COMPILER_clang}" -print-resource-dir OUTPUT_VARIABLE resources
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_library(${output} NAMES omp libomp.so.5 HINTS "${resources}/../.." REQUIRED)
+endfunction()

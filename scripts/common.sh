@@ -173,6 +173,13 @@ build_project() {
   cmake_build "$root/$1" "$2" -DCMAKE_PREFIX_PATH="$3" "${@:4}"
 }
 
+# Prints the path of a core in which TREADLE_WITHOUT leaves out one rule of src/rules.rs.
+build_ablation_core() {
+  cargo build --quiet --locked --release --manifest-path "$root/Cargo.toml" --features ablation \
+    --target-dir "$build/ablation"
+  echo "$build/ablation/release/libtreadle.so"
+}
+
 # Runs cargo with loom's primitives swapped in. Changed flags rebuild everything, hence a target
 # folder of its own; LTO would take longer than it saves.
 loom_cargo() {

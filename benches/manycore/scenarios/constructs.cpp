@@ -1,0 +1,46 @@
+// OpenMP's own constructs.
+
+#include "for_range.hpp"
+
+namespace manycore {
+namespace {
+
+void barrier() {
+  constexpr int kBarriers = 30;
+  start_threads();
+  report(1, kBarriers, [] {
+#pragma omp parallel
+    for (int count = 0; count < kBarriers; count++) {
+#pragma omp barrier
+    }
+  });
+}
+
+void reduction() {
+  start_threads();
+  report(10, 1, [] {
+    double sum = 0;
+#pragma omp parallel reduction(+ : sum)
+    sum += 1;
+    require(sum == cores, "the reduction counts every core");
+  });
+}
+
+void dynamic_loop() {
+  start_threads();
+  report(10, 1, [] {
+#pragma omp parallel for schedule(dynamic)
+    for (int item = 0; item < 8 * cores; item++) work(1'000);
+  });
+}
+
+const Scenarios kScenarios = {
+    {"barrier", barrier},
+    {"reduction", reduction},
+    {"dynamic", dynamic_loop},
+};
+
+}  // namespace
+}  // namespace manycore
+
+int main(int count, char** words) { return manycore::run(manycore::kScenarios, count, words); }

@@ -1,0 +1,59 @@
+// Tasks that fork and wait.
+
+#include "for_range.hpp"
+
+#if defined(USE_TBB)
+#include <oneapi/tbb/task_group.h>
+#endif
+
+namespace manycore {
+namespace {
+
+// Runs `half` twice: as a task, and on the caller.
+template <class Half>
+void twice(const Half& half) {
+#if defined(USE_TBB)
+  tbb::task_group group;
+  group.run(half);
+  half();
+  group.wait();
+#elif defined(USE_TREADLE)
+  const auto call = [](void* context) {
+    (*static_cast<const Half*>(context))();
+    return 0;
+  };
+  treadle_future* future;
+  require(treadle_launch_future(call, const_cast<Half*>(&half), &future) == 0, "a launch");
+  half();
+  require(treadle_future_wait(future) == 0, "a task");
+  treadle_future_free(future);
+#else
+#pragma omp task
+  half();
+  half();
+#pragma omp taskwait
+#endif
+}
+
+void subtree(int depth) {
+  if (depth == 0) return work(5'000);
+  twice([=] { subtree(depth - 1); });
+}
+
+void tree() {
+  start_threads();
+  report(2, 1, [] {
+#if defined(_OPENMP)
+#pragma omp parallel
+#pragma omp single
+#endif
+    subtree(11);
+  });
+}
+
+const Scenarios kScenarios = {{"tree", tree}};
+
+}  // namespace
+}  // namespace manycore
+
+int main(int count, char** words) { return manycore::run(manycore::kScenarios, count, words); }
