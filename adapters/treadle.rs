@@ -2,6 +2,9 @@
 
 #![allow(dead_code, reason = "each adapter uses a part")]
 
+#[path = "../src/os/cancellation.rs"]
+pub mod cancellation;
+
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fs::File;
 use std::io::Write;
@@ -148,6 +151,6 @@ pub fn fatal(message: &str) -> ! {
     // Not through `stderr()`, whose lock a fork can strand.
     // SAFETY: the descriptor is never closed here.
     let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(2) });
-    _ = stderr.write_all(line.as_bytes());
+    _ = cancellation::held_off(|| stderr.write_all(line.as_bytes()));
     std::process::abort()
 }

@@ -1059,8 +1059,9 @@ treadle_status treadle_get_stats(struct treadle_stats *stats);
 
 /**
  * Starts recording a timeline of every thread's loops, teams, tasks and nodes, as TREADLE_TRACE does.
- * It replaces the file at `path` with JSON that Perfetto opens, at treadle_trace_stop or at exit. A
- * forked child goes on in a file of its own, with its pid before the extension.
+ * It replaces the file at `path` with JSON that Perfetto opens, and adds to that as work goes on,
+ * until treadle_trace_stop or exit. A forked child goes on in a file of its own, with its pid before
+ * the extension.
  *
  * Gives TREADLE_ERROR_INVALID_ARGUMENT if the file cannot be written, and
  * TREADLE_ERROR_INVALID_STATE if a trace is on already, TREADLE_TRACE's included.
@@ -1068,8 +1069,8 @@ treadle_status treadle_get_stats(struct treadle_stats *stats);
 treadle_status treadle_trace_start(const char *path);
 
 /**
- * Ends the trace, whether treadle_trace_start or TREADLE_TRACE began it, and writes its file. Work
- * that is still running has no span. A process that leaves by _exit or exec must call this first.
+ * Ends the trace, whether treadle_trace_start or TREADLE_TRACE began it, and completes its file. Work
+ * that is still running has no span. Without it, _exit and exec lose the last moments' spans.
  *
  * Gives TREADLE_ERROR_INVALID_STATE if no trace is on. If the file cannot be written, the trace ends
  * all the same, with TREADLE_ERROR_INVALID_ARGUMENT.

@@ -13,6 +13,7 @@ static AT_LOAD: extern "C" fn() = at_load;
 /// not started either, so it must call nothing that one intercepts, not even `memset`.
 extern "C" fn at_load() {
     os::affinity::save_mask_at_load();
+    observe::at_load();
     os::fork::watch(after_fork);
     os::futex::watch(&Local::SLEEP_WATCHER);
 }

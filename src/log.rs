@@ -21,7 +21,7 @@ pub fn set_sink(sink: Option<Sink>) {
 #[cold]
 pub fn write(level: Level, message: &str) {
     match SINK.get() {
-        Some(Some(sink)) => sink(level, message),
+        Some(Some(sink)) => os::cancellation::held_off(|| sink(level, message)),
         _ => {
             let label = match level {
                 Level::Warning => "warning: ",

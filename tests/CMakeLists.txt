@@ -5,6 +5,8 @@ enable_testing()
 
 find_package(Treadle 0.1 REQUIRED COMPONENTS OpenMP)
 find_package(Threads REQUIRED)
+find_program(TREADLE_COMMAND treadle PATHS "${Treadle_LIBRARY_DIR}/../bin" NO_DEFAULT_PATH NO_CACHE
+             NO_CMAKE_FIND_ROOT_PATH)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)

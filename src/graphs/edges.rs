@@ -149,7 +149,8 @@ impl Variables {
         if span <= 2 * ids.len() as u64 {
             Self::Dense { lowest, users: vec![UNUSED; span as usize + 1] }
         } else {
-            Self::Sparse(HashMap::new())
+            // Its keys come from `getrandom`.
+            Self::Sparse(crate::os::cancellation::held_off(HashMap::new))
         }
     }
 

@@ -207,7 +207,7 @@ impl Station {
     pub(super) fn dismiss_threads(&self) {
         self.close();
         while lock(&self.state).threads > 0 {
-            std::thread::sleep(Duration::from_micros(100));
+            crate::os::cancellation::sleep(Duration::from_micros(100));
         }
         lock(&self.state).dismissals -= 1;
     }

@@ -174,6 +174,10 @@ impl<'a> OwnLane<'a> {
             member.depart();
         };
         let builder = std::thread::Builder::new().stack_size(crate::config::stack_size());
-        std::thread::scope(|scope| _ = builder.spawn_scoped(scope, stand_in).map(|it| it.join()));
+        crate::os::cancellation::held_off(|| {
+            std::thread::scope(|scope| {
+                _ = builder.spawn_scoped(scope, stand_in).map(|it| it.join())
+            })
+        });
     }
 }

@@ -2,8 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-/// How demanglers continue a function's name to name a lambda inside it.
-const LAMBDAS: [&str; 3] = ["::{lambda", "::'lambda", "::$_"];
+/// How a function's name continues to name a lambda inside it.
+const LAMBDAS: [&str; 2] = ["::{lambda", "::$_"];
 /// Brackets that are part of an operator's name, and what stands in for them meanwhile.
 const STAND_INS: [(char, char); 4] =
     [('(', '\u{1}'), (')', '\u{2}'), ('<', '\u{3}'), ('>', '\u{4}')];
@@ -19,40 +19,6 @@ pub(super) fn shorten(demangled: &str) -> String {
     let is_qualifier = |word: &&str| matches!(*word, "const" | "volatile" | "&" | "&&");
     let name = bare.split_whitespace().rfind(|word| !is_qualifier(word)).unwrap_or_default();
     name.chars().map(|c| STAND_INS.iter().find(|pair| pair.1 == c).map_or(c, |it| it.0)).collect()
-}
-
-/// As `shorten`, for a mangled name that no demangler will take: GCC's gives up on some of ATen's
-/// nested lambdas. It reads only the leading identifiers, and those of a first template argument that
-/// is local to a function.
-pub(super) fn outline(mangled: &str) -> Option<String> {
-    let (mut rest, mut first) = (mangled.strip_prefix("_Z")?, None);
-    loop {
-        rest = rest.trim_start_matches(['Z', 'N', 'K', 'L']);
-        let mut parts = Vec::new();
-        // The commonest abbreviations: the standard library, and the symbol's first identifier.
-        for (abbreviation, meaning) in [("St", Some("std")), ("S_", first)] {
-            if let Some(after) = rest.strip_prefix(abbreviation) {
-                parts.push(meaning?);
-                rest = after;
-            }
-        }
-        while let Some((identifier, after)) = split_identifier(rest.trim_start_matches('L')) {
-            parts.push(identifier);
-            rest = after;
-        }
-        first = first.or(parts.first().copied());
-        parts.retain(|part| !part.starts_with("_GLOBAL__N"));
-        match rest.strip_prefix("IZ") {
-            Some(argument) => rest = argument,
-            None => return (!parts.is_empty()).then(|| parts.join("::")),
-        }
-    }
-}
-
-/// An identifier follows its length.
-fn split_identifier(text: &str) -> Option<(&str, &str)> {
-    let (length, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
-    rest.split_at_checked(length.parse().ok()?)
 }
 
 fn hide_operators(text: &str) -> String {
@@ -97,16 +63,7 @@ fn without_brackets(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{outline, shorten};
-
-    #[test]
-    fn so_are_names_that_cannot_be_demangled() {
-        let aten = "_ZN2at8internal15invoke_parallelIZNS_12parallel_forIZNS_6native12_GLOBAL__N_1\
-                    30cpu_transform_bias_rescale_qkvIfEEvPT_PKS6_S9_llllEUlllE_EEvlllRS8_EUlllE_EEvlllSB_";
-        assert_eq!(outline(aten).unwrap(), "at::native::cpu_transform_bias_rescale_qkv");
-        assert_eq!(outline("_ZL4blurPf").unwrap(), "blur");
-        assert_eq!([outline("blur"), outline("_Z99short"), outline("_ZNS_")], [None, None, None]);
-    }
+    use super::shorten;
 
     #[test]
     fn names_are_cut_to_the_authors_function() {
@@ -119,7 +76,7 @@ mod tests {
             ("Matrix::operator<<(int)", "Matrix::operator<<"),
             ("int treadle::detail::BlockingJob<main::$_0>::call<long, long>(void*)", "main"),
             ("int Job<Net::run(int, char) const::{lambda(long)#1}>::call(void*)", "Net::run"),
-            ("int Job<int, void ns::f<a<b>, c>(d)::'lambda'(long)>::call(void*)", "ns::f"),
+            ("int Job<int, void ns::f<a<b>, c>(d)::{lambda(long)#1}>::call(void*)", "ns::f"),
             ("int Job<team_run<f()::{lambda(T&)#1}>(int)::{lambda(int)#1}>::call(void*)", "f"),
             ("void invoke<g()::{lambda()#1}::operator()() const::{lambda(long)#2}>(long)", "g"),
             ("void invoke<Op::operator()(int)::{lambda()#1}>(long)", "Op::operator()"),

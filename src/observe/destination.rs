@@ -1,97 +1,107 @@
-//! Which file a process's trace goes to.
+//! The file that a process's trace goes to.
 //!
-//! Every process of a run inherits one path. The first to have a span takes it, and the others add
-//! their pids to it. The file's first line names its *owners*: its writer, and the oldest ancestor
-//! that was started with the same `TREADLE_TRACE`. Once both have ended, the run is over, and the next
-//! may replace the file. No descriptor is kept open, since programs close those that they do not know.
+//! Every process of a run inherits one path. The file's first line names its run and its writer. A
+//! process replaces the file unless that run is its own or that writer lives; then it adds its pid to
+//! the name. No descriptor is kept open, since programs close those that they do not know.
 
 #![forbid(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::os::file;
-use crate::os::process::Process;
-
-const BEFORE_OWNERS: &str = "{\"treadleOwners\":\"";
-const AFTER_OWNERS: &str = "\",\n";
-/// What the file holds until the trace ends, and for good if the process never gets that far.
-const UNFINISHED: &str = "\"otherData\":{\"unfinished\":\"the process has not called exit or \
-                          treadle_trace_stop\"},\"traceEvents\":[]}\n";
+use super::json::{self, Head};
+use super::run;
+use crate::os::{file, process};
 
 pub(super) struct Destination {
     pub path: PathBuf,
     /// The path that was asked for is another process's.
     pub is_diverted: bool,
-    owners: [Process; 2],
+    /// A pipe or a device, which is opened once, when the trace ends.
+    pub is_stream: bool,
+    /// Where the events end and the tail begins.
+    end: u64,
+    length: u64,
+}
+
+fn own_head() -> Head {
+    Head { run: run::this().id, writer: std::process::id() }
 }
 
 impl Destination {
     /// The path itself, whoever had it.
     pub(super) fn take(path: &Path) -> io::Result<Self> {
-        Self::claim(path, Process::this(), |_| false)
-    }
-
-    /// The path itself, unless another process of this run has it.
-    pub(super) fn share(path: &Path) -> io::Result<Self> {
-        let first = Process::oldest_started_with("TREADLE_TRACE");
-        Self::claim(path, first, |file| {
-            // An orphan has lost sight of its run's owners, but the file is younger than it is.
-            let written = file.metadata().and_then(|metadata| metadata.modified());
-            owners_of(file).is_some_and(|owners| {
-                owners.iter().any(Process::is_alive)
-                    || written.is_ok_and(|written| first.began_before(written))
-            })
-        })
-    }
-
-    fn claim(path: &Path, first: Process, is_taken: impl Fn(&File) -> bool) -> io::Result<Self> {
-        let owners = [Process::this(), first];
-        let own = Self { path: path.into(), is_diverted: false, owners };
-        // A pipe or a device is opened once, when there is something to write.
-        if path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
-            return Ok(own);
+        let mut own =
+            Self { path: path.into(), is_diverted: false, is_stream: false, end: 0, length: 0 };
+        own.is_stream = is_stream(path);
+        if !own.is_stream {
+            let file = own.open()?;
+            file.set_len(0)?;
+            own.extend(&file, [].into_iter(), json::tail(0, false))?;
         }
-        let mut file = file::open_locked(path)?;
-        if is_taken(&file) {
-            return Ok(Self { path: with_pid(path, owners[0].id), is_diverted: true, owners });
-        }
-        file.set_len(0)?;
-        file.rewind()?;
-        file.write_all((own.first_line() + UNFINISHED).as_bytes())?;
         Ok(own)
     }
 
-    fn first_line(&self) -> String {
-        let [writer, first] = self.owners;
-        format!("{BEFORE_OWNERS}{writer} {first}{AFTER_OWNERS}")
+    /// The path itself, unless another process has it.
+    pub(super) fn share(path: &Path) -> io::Result<Self> {
+        if is_stream(path) {
+            return Self::take(path);
+        }
+        // Held from the look to the claim. Whoever else has locked the file is using it.
+        let locked = file::try_lock(
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?,
+        );
+        if locked.as_deref().is_some_and(|file| !is_taken(file)) {
+            return Self::take(path);
+        }
+        let path = with_pid(path, std::process::id());
+        Ok(Self { is_diverted: true, ..Self::take(&path)? })
     }
 
-    /// `rest` writes the remaining fields of the JSON object, and closes it.
-    pub(super) fn fill(
-        &self,
-        rest: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    pub(super) fn open(&self) -> io::Result<File> {
+        file::open_to_write(&self.path)
+    }
+
+    /// Adds batches of events to the `file` that `open` gave. Each is written together with the tail,
+    /// so that a process which is killed leaves whole JSON.
+    pub(super) fn extend(
+        &mut self,
+        mut file: &File,
+        batches: impl Iterator<Item = Vec<u8>>,
+        mut tail: Vec<u8>,
     ) -> io::Result<()> {
-        let mut file = file::open_locked(&self.path)?;
-        if file.metadata()?.is_file() {
-            file.set_len(0)?;
+        let head = (self.end == 0).then(|| json::head(own_head()));
+        let batches = head.into_iter().chain(batches);
+        if self.is_stream {
+            return batches.chain([tail]).try_for_each(|bytes| file.write_all(&bytes));
         }
-        let mut out = BufWriter::with_capacity(1 << 16, &mut *file);
-        out.write_all(self.first_line().as_bytes())?;
-        rest(&mut out)?;
-        out.flush()
+        if file.metadata()?.len() != self.length {
+            return Err(io::Error::other("something else has changed or removed the file"));
+        }
+        // It must cover the tail before it.
+        tail.resize(tail.len().max((self.length - self.end) as usize), b' ');
+        for batch in batches.chain([Vec::new()]) {
+            file.write_all_at(&[&batch[..], &tail].concat(), self.end)?;
+            self.end += batch.len() as u64;
+        }
+        self.length = self.end + tail.len() as u64;
+        Ok(())
     }
 }
 
-/// `None` if the file is not a trace.
-fn owners_of(file: &File) -> Option<[Process; 2]> {
-    let mut start = [0; 128];
-    let length = (&*file).read(&mut start).ok()?;
-    let start = String::from_utf8_lossy(&start[..length]);
-    let (owners, _) = start.strip_prefix(BEFORE_OWNERS)?.split_once(AFTER_OWNERS)?;
-    let (writer, first) = owners.split_once(' ')?;
-    Some([Process::parse(writer)?, Process::parse(first)?])
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+fn is_taken(file: &File) -> bool {
+    let mut start = Vec::new();
+    _ = file.take(128).read_to_end(&mut start);
+    let own = own_head();
+    json::parse_head(&start).is_some_and(|Head { run, writer }| {
+        run == own.run || (writer != own.writer && process::exists(writer))
+    })
 }
 
 /// `trace.json` becomes `trace.1234.json`.

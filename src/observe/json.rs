@@ -1,69 +1,92 @@
-//! Chrome's Trace Event Format, which Perfetto opens.
+//! Chrome's Trace Event Format, which Perfetto opens. A file is a head, events, and a tail. Each event
+//! has a line.
 
 #![forbid(unsafe_code)]
 
-use std::cmp::Reverse;
-use std::fmt::{self, Display};
-use std::io::{self, Write};
+use serde::{Deserialize, Serialize};
 
-use super::json_text::Text;
-use super::names::Namer;
-use super::recording::{Kind, Log, Moment, Source, Span};
 use crate::os::clock::Nanos;
 use crate::os::process;
 
-/// Writes the last fields of the trace's object, an event to a line, and closes it.
-pub(super) fn write_events(
-    out: &mut dyn Write,
-    log: &mut Log,
-    period: [Moment; 2],
-) -> io::Result<()> {
-    let (pid, version, dropped) = (std::process::id(), env!("CARGO_PKG_VERSION"), log.dropped);
-    writeln!(out, r#""otherData":{{"treadle":"{version}","dropped_spans":{dropped}}},"#)?;
-    writeln!(out, r#""displayTimeUnit":"ns","traceEvents":["#)?;
-    let program = Text(&process::program_name()).to_string();
-    write!(out, r#"{{"ph":"M","name":"process_name","pid":{pid},"args":{{"name":{program}}}}}"#)?;
-    for (tid, name) in &log.threads {
-        write!(out, ",\n{{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":{pid},\"tid\":{tid},")?;
-        write!(out, r#""args":{{"name":{}}}}}"#, Text(name))?;
-    }
-
-    // A span that encloses another comes first, even if a coarse clock has them begin together.
-    log.spans.sort_unstable_by_key(|span| (span.began, Reverse(span.ended)));
-    let mut namer = Namer::new();
-    for source in log.sources.values_mut() {
-        if let Source::Code(function, callers) = source {
-            *source = Source::Name(namer.name(*function, callers).into());
-        }
-    }
-    for &Span { label, began, ended, thread, id, kind } in &log.spans {
-        let name = Text(match log.sources.get(&label) {
-            Some(Source::Name(name)) => name,
-            _ => "(unnamed)",
-        });
-        let [began, ended] = [began, ended].map(|time| on_system_clock(time, period));
-        let (category, ts, dur) = (kind.name(), Micros(began), Micros(ended - began));
-        write!(out, ",\n{{\"ph\":\"X\",\"name\":{name},\"cat\":\"{category}\",\"pid\":{pid},")?;
-        write!(out, r#""tid":{thread},"ts":{ts},"dur":{dur}"#)?;
-        match kind {
-            Kind::Loop | Kind::Team => write!(out, r#","args":{{"id":{id}}}}}"#)?,
-            Kind::Task | Kind::Node => write!(out, "}}")?,
-        }
-    }
-    writeln!(out, "\n]}}")
+#[derive(Serialize, Deserialize)]
+pub(super) struct Head {
+    pub run: u64,
+    pub writer: u32,
 }
 
-/// The scheduler's clock is calibrated only roughly, so it is fitted at both ends of the trace.
-fn on_system_clock(time: Nanos, [first, last]: [Moment; 2]) -> Nanos {
-    let elapsed = u128::from(time.saturating_sub(first.own));
-    let whole = u128::from(last.own.saturating_sub(first.own).max(1));
-    first.system + (elapsed * u128::from(last.system - first.system) / whole) as Nanos
+#[derive(Serialize)]
+#[serde(tag = "ph")]
+pub(super) enum Event<'a> {
+    #[serde(rename = "M")]
+    Metadata { name: &'a str, pid: u32, tid: u32, args: Named<'a> },
+    #[serde(rename = "X")]
+    Span {
+        name: &'a str,
+        cat: &'a str,
+        pid: u32,
+        tid: u32,
+        ts: f64,
+        dur: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        args: Option<Numbered>,
+    },
 }
 
-struct Micros(Nanos);
+#[derive(Serialize)]
+pub(super) struct Named<'a> {
+    pub name: &'a str,
+}
 
-impl Display for Micros {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}.{:03}", self.0 / 1000, self.0 % 1000)
-    }
+#[derive(Serialize)]
+pub(super) struct Numbered {
+    pub id: u16,
+}
+
+#[derive(Serialize)]
+struct OtherData {
+    treadle: &'static str,
+    dropped_spans: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unfinished: Option<&'static str>,
+}
+
+const BEFORE_HEAD: &str = r#"{"treadle":"#;
+
+pub(super) fn micros(time: Nanos) -> f64 {
+    time as f64 / 1000.0
+}
+
+fn add(out: &mut Vec<u8>, before: &str, value: &impl Serialize) {
+    out.extend(before.as_bytes());
+    serde_json::to_writer(out, value).expect("these types have JSON, and a vector takes it");
+}
+
+/// Up to the first event, which names the process.
+pub(super) fn head(head: Head) -> Vec<u8> {
+    let (mut out, pid, name) = (Vec::new(), head.writer, &process::program_name());
+    add(&mut out, BEFORE_HEAD, &head);
+    let event = Event::Metadata { name: "process_name", pid, tid: pid, args: Named { name } };
+    add(&mut out, ",\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", &event);
+    out
+}
+
+/// `None` if these are not the first bytes of a trace.
+pub(super) fn parse_head(start: &[u8]) -> Option<Head> {
+    let head = start.strip_prefix(BEFORE_HEAD.as_bytes())?;
+    serde_json::Deserializer::from_slice(head).into_iter().next()?.ok()
+}
+
+pub(super) fn batch<'a>(events: impl Iterator<Item = Event<'a>>) -> Vec<u8> {
+    let mut out = Vec::new();
+    events.for_each(|event| add(&mut out, ",\n", &event));
+    out
+}
+
+pub(super) fn tail(dropped_spans: u64, is_finished: bool) -> Vec<u8> {
+    let unfinished =
+        (!is_finished).then_some("the process has not called exit or treadle_trace_stop");
+    let (mut out, treadle) = (Vec::new(), env!("CARGO_PKG_VERSION"));
+    add(&mut out, "\n],\"otherData\":", &OtherData { treadle, dropped_spans, unfinished });
+    out.extend(b"}\n");
+    out
 }

@@ -1,28 +1,43 @@
 //! Counters and traces. `docs/tracing.md` says what they show.
 //!
 //! Each thread has an `observer`, which writes only that thread's `counters`, and keeps its spans on
-//! a track of the `recording` while a `trace` is on. A span holds only a key. When the trace ends,
-//! `names` turns keys into words, and `json` writes them to the `destination`.
+//! a track of the `recording` while a `trace` is on. A span holds only a key. The `writer` has
+//! `names` turn keys into words, and adds `json` to the `destination`. The counters leave the process in
+//! a `report`.
 
 mod counters;
 mod cpp_names;
 mod destination;
 mod json;
-mod json_text;
 mod names;
 mod observer;
 mod recording;
-mod summary;
+mod report;
+mod run;
 mod symbols;
 mod timesheet;
 pub mod trace;
+mod writer;
 
 pub use counters::{Counter, Totals};
 pub use observer::Observer;
 pub use recording::{Kind, Label, OpenSpan};
+pub use report::Gauges;
+pub use run::at_load;
 pub use timesheet::{Mark, Stopwatch, Timesheet};
 
 use crate::config;
+use crate::os::cancellation;
+
+/// For the monitor, a few times a second while there is work and once after it. Brings the live view,
+/// the summary and the trace up to date, so that a process which is killed loses little.
+pub fn publish(gauges: Gauges) {
+    let mut reporter = report::reporter();
+    reporter.gauges = gauges;
+    reporter.publish();
+    drop(reporter);
+    trace::save();
+}
 
 /// For the one thread of a forked child. It must not allocate: the allocator may still be locked.
 pub fn after_fork() {
@@ -34,6 +49,6 @@ pub fn after_fork() {
 pub fn at_exit() {
     trace::at_exit();
     if config::wants_summary() {
-        summary::print();
+        cancellation::held_off(|| report::reporter().summarise());
     }
 }

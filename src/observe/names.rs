@@ -2,31 +2,33 @@
 
 #![forbid(unsafe_code)]
 
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
 use super::cpp_names;
 use super::symbols::Symbols;
-use crate::os::code::{Demangler, Library};
+use crate::os::code::Library;
 
 /// Functions here only pass on the user's.
 const WRAPPERS: [&str; 3] = ["treadle::", "at::treadle_aten::", "std::"];
 
+/// ATen's lambdas nest deeper than the demangler allows by default.
+const DEEPEST: u32 = 256;
+
+#[derive(Default)]
 pub(super) struct Namer {
     libraries: Vec<Library>,
     /// Those of each library, once it has been asked about.
     symbols: Vec<Option<Symbols>>,
-    demangler: Option<Demangler>,
 }
 
 impl Namer {
-    pub(super) fn new() -> Self {
+    /// Keeps the symbols of those that are still loaded.
+    pub(super) fn find_libraries(&mut self) {
         let libraries = Library::all();
-        // Python loads the C++ library privately, where `dlsym` does not look.
-        let demangler = Demangler::global().or_else(|| {
-            let is_cpp = |library: &&Library| {
-                ["libstdc++", "libc++"].iter().any(|name| library.name().starts_with(name))
-            };
-            libraries.iter().filter(is_cpp).find_map(Symbols::demangler_of)
-        });
-        Self { symbols: libraries.iter().map(|_| None).collect(), libraries, demangler }
+        let known =
+            |library| self.symbols[self.libraries.iter().position(|old| old == library)?].take();
+        self.symbols = libraries.iter().map(known).collect();
+        self.libraries = libraries;
     }
 
     /// `function (library)`, or for code without a name of its own `caller (library+offset)`, after its
@@ -62,16 +64,37 @@ impl Namer {
         // Compilers name an outlined region `parent._omp_fn.0`, `parent.omp_outlined` or, without its
         // parent, `.omp_outlined.`.
         let symbol = symbol.split(['.', '@']).next()?;
-        let demangled = self.demangler.and_then(|demangler| demangler.demangle(symbol));
-        let short = demangled.map(|name| cpp_names::shorten(&name));
-        let name = short.or_else(|| cpp_names::outline(symbol)).unwrap_or_else(|| symbol.into());
+        let name = demangle(symbol).map_or_else(|| symbol.into(), |it| cpp_names::shorten(&it));
         let is_wrapper = WRAPPERS.iter().any(|prefix| name.starts_with(prefix));
         (!name.is_empty() && !is_wrapper).then_some(name)
     }
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    // It would take a C function named `f` for the type `float`.
+    let symbol = Some(symbol).filter(|symbol| symbol.starts_with("_Z"))?;
+    let parsing = ParseOptions::default().recursion_limit(DEEPEST);
+    let printing = DemangleOptions::new().no_params().no_return_type().recursion_limit(2 * DEEPEST);
+    Symbol::new_with_options(symbol, &parsing).ok()?.demangle_with_options(&printing).ok()
 }
 
 /// The core or an adapter, under any of the names that they are installed with.
 fn is_treadle(library: &Library) -> bool {
     let name = library.name();
     name.starts_with("libtreadle") || (name.starts_with("lib") && name.contains("_treadle."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{cpp_names, demangle};
+
+    #[test]
+    fn only_cpp_names_are_demangled() {
+        let short = |symbol| demangle(symbol).map(|name| cpp_names::shorten(&name));
+        let aten = "_ZN2at8internal15invoke_parallelIZNS_12parallel_forIZNS_6native12_GLOBAL__N_1\
+                    30cpu_transform_bias_rescale_qkvIfEEvPT_PKS6_S9_llllEUlllE_EEvlllRS8_EUlllE_EEvlllSB_";
+        assert_eq!(short(aten).unwrap(), "at::native::cpu_transform_bias_rescale_qkv");
+        assert_eq!(short("_ZL4blurPf").unwrap(), "blur");
+        assert_eq!([short("f"), short("_Z99short")], [None, None]);
+    }
 }

@@ -1,11 +1,11 @@
 //! The spans of one trace, in bounded memory.
 //!
-//! A thread's `Pen` gathers spans on its own track, under a lock that only the trace's end contends
+//! A thread's `Pen` gathers spans on its own track, under a lock that only the writer contends
 //! for, and moves them to the shared log a batch at a time. A track is locked before the log.
 
 #![forbid(unsafe_code)]
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex};
@@ -90,21 +90,32 @@ pub(super) struct Span {
     pub kind: Kind,
 }
 
+/// What has been recorded since the writer last asked.
 #[derive(Default)]
-pub(super) struct Log {
-    /// It never grows past the capacity that it starts with.
+pub(super) struct News {
     pub spans: Vec<Span>,
-    pub dropped: u64,
-    pub sources: BTreeMap<Label, Source>,
+    pub sources: Vec<(Label, Source)>,
     /// Ids and names.
     pub threads: Vec<(u32, String)>,
+    /// Since the trace began.
+    pub dropped: u64,
+}
+
+#[derive(Default)]
+struct Log {
+    news: News,
+    /// How many more spans are kept. They fit the capacity that the list starts with.
+    room: usize,
+    described: BTreeSet<Label>,
+    named_threads: usize,
 }
 
 impl Log {
     fn take_in(&mut self, batch: &mut Batch) {
-        let kept = batch.len().min(self.spans.capacity() - self.spans.len());
-        self.spans.extend_from_slice(&batch[..kept]);
-        self.dropped += (batch.len() - kept) as u64;
+        let kept = batch.len().min(self.room);
+        self.room -= kept;
+        self.news.spans.extend_from_slice(&batch[..kept]);
+        self.news.dropped += (batch.len() - kept) as u64;
         batch.clear();
     }
 }
@@ -139,15 +150,22 @@ impl Recording {
     pub(super) fn new(number: u32) -> Self {
         let mut log = Log::default();
         // Pages cost nothing until they are used. If even this is refused, every span is dropped.
-        _ = log.spans.try_reserve_exact(MAX_SPANS);
+        log.room = log.news.spans.try_reserve_exact(MAX_SPANS).map_or(0, |()| MAX_SPANS);
         Self { number, began: Moment::now(), tracks: Mutex::default(), log: log.into() }
     }
 
-    /// Spans that end later are lost.
-    pub(super) fn finish(&self) -> Log {
-        let tracks = std::mem::take(&mut *lock(&self.tracks));
+    /// After the last call, spans are dropped.
+    pub(super) fn take_news(&self, is_last: bool) -> News {
+        let tracks = lock(&self.tracks).clone();
         tracks.iter().for_each(|track| self.take_in(&mut lock(track)));
-        std::mem::take(&mut lock(&self.log))
+        let Log { news, room, .. } = &mut *lock(&self.log);
+        if is_last {
+            *room = 0;
+            return std::mem::take(news);
+        }
+        let (sources, threads) =
+            (std::mem::take(&mut news.sources), std::mem::take(&mut news.threads));
+        News { spans: news.spans.drain(..).collect(), sources, threads, dropped: news.dropped }
     }
 
     fn take_in(&self, batch: &mut Batch) {
@@ -157,14 +175,17 @@ impl Recording {
     /// Returns whether `label` has a source now. It gets none once there are `most`.
     fn describe(&self, label: Label, most: usize, source: impl FnOnce() -> Source) -> bool {
         let log = lock(&self.log);
-        let is_known = log.sources.contains_key(&label);
-        if is_known || log.sources.len() >= most {
+        let is_known = log.described.contains(&label);
+        if is_known || log.described.len() >= most {
             return is_known;
         }
         // Walking the stack may take the loader's lock.
         drop(log);
         let source = source();
-        lock(&self.log).sources.insert(label, source);
+        let mut log = lock(&self.log);
+        if log.described.insert(label) {
+            log.news.sources.push((label, source));
+        }
         true
     }
 }
@@ -183,8 +204,9 @@ impl Pen {
         let (thread, track) = (process::thread_id(), Arc::default());
         lock(&recording.tracks).push(Arc::clone(&track));
         let mut log = lock(&recording.log);
-        if log.threads.len() < MAX_THREAD_NAMES {
-            log.threads.push((thread, process::thread_name()));
+        if log.named_threads < MAX_THREAD_NAMES {
+            log.named_threads += 1;
+            log.news.threads.push((thread, process::thread_name()));
         }
         drop(log);
         let remembered = vec![(Label::NONE, Label::NONE); REMEMBERED_LABELS].into();

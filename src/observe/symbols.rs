@@ -1,13 +1,14 @@
 //! The functions of a loaded library, from its file: the loader knows only those that are exported.
 
-use std::collections::BinaryHeap;
+#![forbid(unsafe_code)]
+
 use std::ffi::CStr;
 
 use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC, Sym64};
 use object::read::elf::{FileHeader, Sym, SymbolTable};
 use object::{NativeEndian, SectionIndex};
 
-use crate::os::code::{Demangler, Library};
+use crate::os::code::Library;
 use crate::os::file::Mapping;
 
 type Header = FileHeader64<NativeEndian>;
@@ -25,9 +26,9 @@ impl Symbols {
     pub(super) fn of(library: &Library) -> Self {
         let Some(file) = library.file() else { return Self::default() };
         let full = functions(&file, SHT_SYMTAB).filter(|functions| !functions.is_empty());
-        let functions = full.or_else(|| functions(&file, SHT_DYNSYM)).unwrap_or_default();
-        // A heap sorts in a tenth of the code.
-        Self { file: Some(file), functions: BinaryHeap::from(functions).into_sorted_vec() }
+        let mut functions = full.or_else(|| functions(&file, SHT_DYNSYM)).unwrap_or_default();
+        functions.sort_unstable();
+        Self { file: Some(file), functions }
     }
 
     pub(super) fn function_at(&self, offset: usize) -> Option<String> {
@@ -39,14 +40,6 @@ impl Symbols {
 
     fn name(&self, place: usize) -> Option<&CStr> {
         CStr::from_bytes_until_nul(self.file.as_ref()?.get(place..)?).ok()
-    }
-
-    pub(super) fn demangler_of(library: &Library) -> Option<Demangler> {
-        let symbols = Self::of(library);
-        let is_it = |&&(.., name): &&(u64, u32, usize)| symbols.name(name) == Some(Demangler::NAME);
-        let &(offset, ..) = symbols.functions.iter().find(is_it)?;
-        // SAFETY: the file is the loaded one's, and this is that function's place in it.
-        Some(unsafe { Demangler::at(library.address_of(offset as usize)) })
     }
 }
 

@@ -1,15 +1,16 @@
 //! The process's code: which libraries hold it, and who is calling.
 
-use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{ptr, slice};
+use std::slice;
 
 use super::file::Mapping;
-use super::{library, process};
+use super::process;
 
 /// A shared object, or the program itself.
+#[derive(PartialEq)]
 pub struct Library {
     /// Empty for the program.
     path: PathBuf,
@@ -89,10 +90,6 @@ impl Library {
         address.wrapping_sub(self.bias)
     }
 
-    pub fn address_of(&self, offset: usize) -> usize {
-        offset.wrapping_add(self.bias)
-    }
-
     /// `None` if it is gone, or another build has taken its place.
     pub fn file(&self) -> Option<Mapping> {
         if !self.path.as_os_str().is_empty() {
@@ -144,40 +141,4 @@ pub fn callers() -> Vec<usize> {
     // SAFETY: the vector outlives the call.
     unsafe { _Unwind_Backtrace(step, (&raw mut callers).cast()) };
     callers
-}
-
-/// The C++ library's own, which any process with C++ names is likely to hold.
-#[derive(Clone, Copy)]
-pub struct Demangler(DemangleFn);
-
-type DemangleFn =
-    unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, *mut c_int) -> *mut c_char;
-
-impl Demangler {
-    pub const NAME: &CStr = c"__cxa_demangle";
-
-    pub fn global() -> Option<Self> {
-        // SAFETY: the C++ ABI reserves the name for this function.
-        library::global_symbol(Self::NAME)
-            .map(|function| unsafe { Self::at(function.as_ptr() as _) })
-    }
-
-    /// # Safety
-    /// `address` is that of a `__cxa_demangle`.
-    pub unsafe fn at(address: usize) -> Self {
-        // SAFETY: by this function's contract.
-        Self(unsafe { std::mem::transmute::<*const (), DemangleFn>(address as *const ()) })
-    }
-
-    pub fn demangle(self, symbol: &str) -> Option<String> {
-        // It would take a C function named `f` for the type `float`.
-        let symbol = CString::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-        // SAFETY: given no buffer, it returns null or a C string from `malloc`.
-        unsafe {
-            let text = (self.0)(symbol.as_ptr(), ptr::null_mut(), ptr::null_mut(), &mut 0);
-            let name = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into());
-            libc::free(text.cast());
-            name
-        }
-    }
 }

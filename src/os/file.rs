@@ -1,30 +1,34 @@
 //! Files that other processes may be using too.
 
 use std::fs::File;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::{io, ptr, slice};
 
+/// Opens or creates a file. A pipe without a reader is an error.
+pub fn open_to_write(path: &Path) -> io::Result<File> {
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
+    // SAFETY: the descriptor is open.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, 0) };
+    Ok(file)
+}
+
 /// A file that no other process has locked.
 pub struct Locked(File);
 
-/// Opens or creates a file, for reading too if it is a regular one. A pipe without a reader is an
-/// error. A file system without locks is not.
-pub fn open_locked(path: &Path) -> io::Result<Locked> {
-    let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
-    let mut options = File::options();
-    options.read(!is_special).write(true).create(true).custom_flags(libc::O_NONBLOCK);
-    let file = options.open(path)?;
+/// Never waits. On a file system without locks it succeeds.
+pub fn try_lock(file: File) -> Option<Locked> {
     // SAFETY: the descriptor is open.
-    unsafe {
-        libc::fcntl(file.as_raw_fd(), libc::F_SETFL, 0);
-        while libc::flock(file.as_raw_fd(), libc::LOCK_EX) != 0
-            && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-        {}
-    }
-    Ok(Locked(file))
+    let failed = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } != 0;
+    let is_held = failed && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
+    (!is_held).then(|| Locked(file))
 }
 
 impl Drop for Locked {
@@ -43,18 +47,15 @@ impl Deref for Locked {
     }
 }
 
-impl DerefMut for Locked {
-    fn deref_mut(&mut self) -> &mut File {
-        &mut self.0
-    }
-}
-
 /// A whole file, read only where it is touched. It is for loaded libraries, which nobody may change
 /// in place anyway.
 pub struct Mapping {
     start: *mut libc::c_void,
     length: usize,
 }
+
+// SAFETY: the bytes are only read, and any thread may unmap them.
+unsafe impl Send for Mapping {}
 
 impl Mapping {
     pub(super) fn of(path: &Path) -> Option<Self> {

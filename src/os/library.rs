@@ -13,7 +13,8 @@ impl Library {
     pub fn open(name: &CStr) -> Result<Self, String> {
         // SAFETY: `name` is a C string, as is the loader's text, which lasts until its next call.
         unsafe {
-            let handle = libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
+            let open = || libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
+            let handle = super::cancellation::held_off(open);
             NonNull::new(handle).map(|handle| Self { handle }).ok_or_else(|| text(libc::dlerror()))
         }
     }

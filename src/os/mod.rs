@@ -1,6 +1,7 @@
 //! Every system call and processor-specific instruction. Linux only, on x86-64 and aarch64.
 
 pub mod affinity;
+pub mod cancellation;
 pub mod clock;
 pub mod code;
 mod cpu;
@@ -9,15 +10,17 @@ pub mod fork;
 pub mod futex;
 pub mod library;
 pub mod process;
+pub mod shared;
 pub mod stack;
 pub mod stack_limit;
 pub mod thread;
 pub mod tsan;
 
-pub use cpu::{FpMode, prefetch, prefetch_to_write};
+pub use cpu::{FpMode, prefetch, prefetch_to_write, ticks};
 
 /// Bypasses `std::io::stderr`, whose lock a fork can leave held.
 pub fn write_to_stderr(text: &str) {
     // SAFETY: the pointer and length are those of `text`. A failure has nowhere to be reported.
-    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    let write = || unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    cancellation::held_off(write);
 }

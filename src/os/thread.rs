@@ -54,7 +54,7 @@ impl JoinHandle {
             return;
         }
         // SAFETY: the thread is joinable, and `self` is consumed, so it is joined once.
-        unsafe { libc::pthread_join(self.0, ptr::null_mut()) };
+        super::cancellation::held_off(|| unsafe { libc::pthread_join(self.0, ptr::null_mut()) });
     }
 }
 

@@ -54,7 +54,11 @@ impl Pool {
     }
 
     fn cpus(&self, is_mobile: bool) -> &[usize] {
-        let detect = || Box::new(fast_cores(Path::new("/"), &self.allowed_cpus));
+        let detect = || {
+            Box::new(crate::os::cancellation::held_off(|| {
+                fast_cores(Path::new("/"), &self.allowed_cpus)
+            }))
+        };
         if is_mobile { self.mobile.fast_cpus.get_or_init(detect) } else { &self.allowed_cpus }
     }
 

@@ -14,7 +14,7 @@ use super::roster::Roster;
 use super::thread::Thread;
 use crate::log::{self, Level};
 use crate::observe::trace;
-use crate::os::{affinity, clock, code, fork};
+use crate::os::{affinity, cancellation, clock, code, fork};
 use crate::per_process::PerProcess;
 use crate::settings::{Chosen, Settings};
 use crate::topology::{Layout, UsableCores};
@@ -45,7 +45,7 @@ impl Pool {
     fn start() -> &'static Self {
         let settings = config::settings();
         trace::follow_settings();
-        let (pool, is_new) = POOL.init(|| Self::new(settings));
+        let (pool, is_new) = POOL.init(|| cancellation::held_off(|| Self::new(settings)));
         if is_new && settings.verbose {
             pool.describe().lines().for_each(|line| log::write(Level::Info, line));
         }
@@ -78,7 +78,8 @@ impl Pool {
 
     /// Read from sysfs only when pinning or a wide job needs it.
     pub fn layout(&self) -> &Layout {
-        self.layout.get_or_init(|| Box::new(Layout::detect(Path::new("/"), &self.allowed_cpus)))
+        let detect = || Layout::detect(Path::new("/"), &self.allowed_cpus);
+        self.layout.get_or_init(|| Box::new(cancellation::held_off(detect)))
     }
 
     /// The process's intra-op count.

@@ -166,7 +166,7 @@ impl Pool {
                 continue;
             }
             let Some(reserved) = Reserved::whoever_keeps(worker) else {
-                std::thread::sleep(Duration::from_micros(100));
+                crate::os::cancellation::sleep(Duration::from_micros(100));
                 continue;
             };
             next += 1;

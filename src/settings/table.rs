@@ -122,7 +122,7 @@ pub const ROWS: [Row; 10] = [
         variables: &["TREADLE_TRACE"],
         default: "off",
         #[cfg(test)]
-        doc: "A file to write a [timeline](tracing.md) to at exit. Privileged programs ignore it.",
+        doc: "A file to write a [timeline](tracing.md) to. Privileged programs ignore it.",
         apply: |settings, text, Given { raw, .. }| {
             settings.trace = match value::boolean(text) {
                 Ok(true) => return Err("expected the name of a file".to_owned()),

@@ -81,6 +81,6 @@ pub fn wait_for_all() {
     let tallies =
         [Queue::of(Kind::InterOp).tally(), Queue::of(Kind::IntraOp).tally(), unqueued::tally()];
     while !Tally::are_settled(tallies) {
-        std::thread::sleep(Duration::from_micros(100));
+        crate::os::cancellation::sleep(Duration::from_micros(100));
     }
 }

@@ -106,7 +106,7 @@ impl Retry {
     pub fn pause(&mut self) -> bool {
         let has_time = self.0.get_or_insert_with(Instant::now).elapsed() < RETRY_FOR;
         if has_time {
-            std::thread::sleep(RETRY_EVERY);
+            crate::os::cancellation::sleep(RETRY_EVERY);
         }
         has_time
     }

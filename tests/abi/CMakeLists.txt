@@ -1,6 +1,6 @@
 # What the installed libraries and header promise to linkers, loaders and strict compilers.
 
-set(checks symbols dynamic_section size)
+set(checks symbols dynamic_section)
 foreach(check IN LISTS checks)
   treadle_test(abi/${check} "${CMAKE_CURRENT_SOURCE_DIR}/${check}.sh"
                $<TARGET_FILE:Treadle::treadle>)

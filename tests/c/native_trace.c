@@ -1,6 +1,7 @@
 // Traces through the C API. tests/observe checks whole processes, and reads their JSON.
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/file.h>
 
 // The made-up machine fails a case in which the library writes a file. Here it is asked to.
 #define open64 open_for_reading
@@ -91,6 +92,25 @@ CASE(each_trace_holds_its_own_work_alone, "", "cpus=20 TREADLE_NUM_THREADS=4") {
     CHECK_EQ(spans(), 4 * loops);
     CHECK_EQ(lines_with("\"name\":\"count_range (c_native_trace)\"", NULL), 4 * loops);
   }
+}
+
+CASE(a_lock_on_the_file_holds_nothing_up) {
+  CHECK_OK(flock(open(trace_path(), O_RDONLY | O_CREAT, 0600), LOCK_SH));
+  CHECK_OK(treadle_trace_start(trace_path()));
+  run_loops(1);
+  CHECK_OK(treadle_trace_stop());
+  CHECK_EQ(spans(), 4);
+}
+
+CASE(traces_leave_no_memory_behind) {
+  CHECK_OK(chdir(scratch_directory));
+  long bytes = 0;
+  for (int i = 0; i < 100; i++) {
+    bytes = i == 2 ? heap.live_bytes : bytes;
+    CHECK_OK(treadle_trace_start(i % 2 ? "odd.json" : "even.json"));
+    CHECK_OK(treadle_trace_stop());
+  }
+  CHECK_EQ(heap.live_bytes, bytes);
 }
 
 CASE(a_relative_path_stays_where_it_was) {

@@ -1,8 +1,6 @@
 # The installed treadle command, on programs that were built for GCC's own OpenMP runtime.
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
-find_program(TREADLE_COMMAND treadle PATHS "${Treadle_LIBRARY_DIR}/../bin" NO_DEFAULT_PATH NO_CACHE
-             REQUIRED)
 
 # fixture(<file> <compiler argument>...)
 set(fixtures "")

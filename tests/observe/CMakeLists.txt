@@ -25,5 +25,6 @@ endforeach()
 
 foreach(topic files names summary)
   treadle_test(observe/${topic} "BUILT=${CMAKE_CURRENT_BINARY_DIR}"
+               "TREADLE=${TREADLE_COMMAND}"
                "${PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
 endforeach()

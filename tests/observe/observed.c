@@ -5,6 +5,7 @@
 //   thread NAME   names this thread                stop            treadle_trace_stop
 //   regions LIB   calls into that library          _exit           leaves without exit handlers
 //   move FROM TO  renames a file                   input           waits for standard input's end
+//   load LIB      loads that library
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -60,6 +61,7 @@ static bool obey(const char* command, char*** next, char* program) {
   if (!strcmp(command, "node")) return run_node(*(*next)++);
   if (!strcmp(command, "thread")) return pthread_setname_np(pthread_self(), *(*next)++) == 0;
   if (!strcmp(command, "regions")) return run_regions(*(*next)++);
+  if (!strcmp(command, "load")) return dlopen(*(*next)++, RTLD_NOW | RTLD_LOCAL) != NULL;
   if (!strcmp(command, "stop")) return treadle_trace_stop() == TREADLE_OK;
   if (!strcmp(command, "fork")) return run_child(next);
   if (!strcmp(command, "join")) exit(0);

@@ -10,13 +10,15 @@ from typing import Any
 
 BUILT = Path(os.environ["BUILT"])
 OBSERVED = str(BUILT / "observed")
+TREADLE = os.environ["TREADLE"]
 
 Event = dict[str, Any]
 
 
 def events(path: Path, phase: str = "X") -> list[Event]:
     trace = json.loads(path.read_text(encoding="utf-8"))
-    return [event for event in trace["traceEvents"] if event["ph"] == phase]
+    found = [event for event in trace["traceEvents"] if event["ph"] == phase]
+    return sorted(found, key=lambda event: (event.get("ts", 0), -event.get("dur", 0)))
 
 
 class Case(unittest.TestCase):

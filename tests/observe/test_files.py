@@ -1,11 +1,12 @@
 """Which process gets which file."""
 
+import fcntl
 import json
 import os
 import subprocess
 import unittest
 
-from support import OBSERVED, Case, events
+from support import OBSERVED, TREADLE, Case, events
 
 
 class Files(Case):
@@ -33,9 +34,23 @@ class Files(Case):
         self.assertEqual(self.loops_by_file(), (5, [2, 3]))
         self.assertEqual(said.count("this process's trace is in"), 2)
 
-    def test_a_script_keeps_the_trace_of_each_step(self) -> None:
-        self.call("sh", "-c", '"$0" loops 1; "$0" loops 2 & "$0" loops 3; wait', OBSERVED)
+    def test_one_child_after_another_keeps_each_trace(self) -> None:
+        self.observe("fork loops 1 join fork loops 2 join")
+        self.assertEqual(self.loops_by_file(), (1, [2]))
+
+    def test_a_script_under_the_command_keeps_the_trace_of_each_step(self) -> None:
+        steps = '"$0" loops 1; "$0" loops 2 & "$0" loops 3; wait'
+        self.call(TREADLE, "run", "sh", "-c", steps, OBSERVED)
         self.assertEqual(self.loops_by_file(), (1, [2, 3]))
+        self.call(TREADLE, "run", OBSERVED, "loops", "4")
+        self.assertEqual(self.loops_by_file(), (4, [2, 3]))
+
+    def test_a_locked_file_is_left_alone(self) -> None:
+        self.observe("loops 1")
+        with self.trace.open() as reader:
+            fcntl.flock(reader, fcntl.LOCK_SH)
+            self.observe("loops 2")
+        self.assertEqual(self.loops_by_file(), (1, [2]))
 
     def test_the_next_run_replaces_the_file(self) -> None:
         self.trace.write_text("not a trace" * 1000)
@@ -57,8 +72,8 @@ class Files(Case):
             first.communicate()
         self.assertEqual(self.loops_by_file(), (1, [2]))
 
-    def test_a_child_that_leaves_by_underscore_exit_must_stop_first(self) -> None:
-        self.observe("loops 1 fork loops 2 _exit join fork loops 3 stop _exit join")
+    def test_a_child_that_leaves_by_underscore_exit_may_stop_first(self) -> None:
+        self.observe("loops 1 fork loops 3 stop _exit join")
         self.assertEqual(self.loops_by_file(), (1, [3]))
 
     def test_an_unfinished_file_is_valid_and_says_so(self) -> None:

@@ -31,7 +31,7 @@ class Names(Case):
     def test_a_library_that_was_replaced_gives_offsets_not_wrong_names(self) -> None:
         shutil.copy(BUILT / "libregions_gcc.so", self.folder / "lib.so")
         shutil.copy(BUILT / "libregions_clang.so", self.folder / "new.so")
-        self.observe("regions ./lib.so move new.so lib.so")
+        self.observe("load ./lib.so move new.so lib.so regions ./lib.so")
         self.assertEqual(len(self.names()), len(KERNELS))
         for name in self.names():
             self.assertRegex(name, r"^lib\.so\+0x[0-9a-f]+$")

@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::SystemTime;
 
 pub use environment::Environment;
 pub use preload::preloaded;
@@ -129,6 +130,10 @@ fn treadle_environment(
     }
     if let Some(file) = &options.trace {
         environment.set("TREADLE_TRACE", file);
+    }
+    if environment.setting("TREADLE_TRACE").is_some() {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        environment.set(treadle_readings::RUN_VARIABLE, (now.as_nanos() as u64).to_string());
     }
     if options.summary {
         environment.set("TREADLE_SUMMARY", "1");

@@ -6,10 +6,6 @@
 mod cpp_names;
 #[path = "../../../src/graphs/dot_text.rs"]
 mod dot_text;
-#[path = "../../../src/observe/json_text.rs"]
-mod json_text;
-
-use treadle_fuzz::assert_one_line;
 
 /// What Graphviz shows for the inside of a quoted label. Panics where it would stop or refuse.
 fn shown_by_graphviz(mut label: &str) -> String {
@@ -32,19 +28,10 @@ fn shown_by_graphviz(mut label: &str) -> String {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let name = String::from_utf8_lossy(input);
 
-    let json = json_text::Text(&name).to_string();
-    assert_one_line(&json);
-    assert_eq!(serde_json::from_str::<String>(&json).unwrap(), name);
-
     let is_unprintable = |c: char| (c.is_control() && c != '\n') || "\u{fffe}\u{ffff}".contains(c);
     let spell = |c: char| if is_unprintable(c) { c.escape_unicode().to_string() } else { c.into() };
     let shown = shown_by_graphviz(&dot_text::Text(&name).to_string());
     assert_eq!(shown, name.chars().map(spell).collect::<String>());
-
-    // Its identifiers come from the name, or are the standard library's.
-    let outline = cpp_names::outline(&name).unwrap_or_default();
-    assert!(outline.len() <= 4 * name.len());
-    assert!(name.contains(':') || outline.split("::").all(|it| it == "std" || name.contains(it)));
 
     let short = cpp_names::shorten(&name);
     assert!(short.len() <= name.len() && !short.contains(char::is_whitespace));

@@ -110,7 +110,8 @@ pub fn display() {
 /// Takes no lock, unlike `eprint!`, and keeps the text of different threads apart.
 pub fn print_to_stderr(text: &[u8]) {
     // SAFETY: the pointer and length are those of `text`.
-    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    let write = || unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+    pool::cancellation::held_off(write);
 }
 
 impl Environment {

@@ -93,7 +93,8 @@ fn named(text: &str, allowed: &[usize]) -> Option<Vec<Place>> {
 fn groups(allowed: &[usize], grouping: Grouping) -> Vec<Place> {
     let mut groups: Vec<(Option<String>, Place)> = Vec::new();
     for &cpu in allowed {
-        let key = grouping(Path::new(&format!("/sys/devices/system/cpu/cpu{cpu}")));
+        let folder = format!("/sys/devices/system/cpu/cpu{cpu}");
+        let key = crate::pool::cancellation::held_off(|| grouping(Path::new(&folder)));
         match groups.iter_mut().find(|(known, _)| known.is_some() && *known == key) {
             Some((_, place)) => place.push(cpu),
             None => groups.push((key, vec![cpu])),
