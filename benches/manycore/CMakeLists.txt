@@ -20,6 +20,7 @@ add_executable(simulate simulator/simulate.cpp)
 target_include_directories(simulate SYSTEM PRIVATE "${UNICORN}/include")
 target_link_libraries(simulate PRIVATE "${UNICORN}/lib/libunicorn.a")
 target_link_options(simulate PRIVATE LINKER:--wrap=cpu_restore_state_x86_64)
+add_executable(kernel_test simulator/kernel_test.cpp)
 
 # add_build(<name> <definition> [<library>...]): a way to build scenarios, for one runtime.
 function(add_build name definition)

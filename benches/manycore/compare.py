@@ -25,16 +25,17 @@ Results = dict[Cell, Figures]
 def parse_options() -> argparse.Namespace:
     own = [name for name, runtime in RUNTIMES.items() if runtime.rivals]
     rules = re.findall(r"^    ([A-Z]\w*),$", RULES_SOURCE.read_text(), re.MULTILINE)
+    columns = f"of {', '.join(RUNTIMES)}; each brings its rivals"
     parser = argparse.ArgumentParser("scripts/bench manycore", description=__doc__)
     add = parser.add_argument
     add("build", type=Path, help=argparse.SUPPRESS)
     add("--cores", type=int, nargs="+", default=[16, 64], help="up to 256; by default 16 and 64")
     add("--machine", nargs="+", choices=MACHINES, default=["chiplets"])
     add("--only", nargs="+", default=[""], help="only the rows whose title holds one of these")
-    add("--columns", nargs="+", choices=RUNTIMES, default=own, help="each brings its rivals")
+    add("--columns", nargs="+", choices=RUNTIMES, default=own, metavar="NAME", help=columns)
     add("--no-rivals", action="store_true", help="only the columns named, and so no targets")
     add("--show", choices=FIGURES, default="time_us")
-    add("--without", nargs="+", choices=rules, default=[], help="time each rule's absence")
+    add("--without", nargs="+", choices=rules, default=[], metavar="RULE", help="of src/rules.rs")
     add("--core", type=Path, help="a libtreadle.so with the feature `ablation`, if you have one")
     add("--save", type=Path, help="for the results; by default build/manycore/results.json")
     add("--jobs", type=int, default=simulation.HOST_CORES, help="simulations at a time")

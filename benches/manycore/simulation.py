@@ -55,7 +55,7 @@ def start(
     """Builds what the cells need, and runs them in order. `core` replaces Treadle's own."""
     cells = list(dict.fromkeys(cells))
     programs = sorted({"simulate", *(cell.program for cell in cells)})
-    command = ["cmake", "--build", build, "--parallel", str(jobs), "--target", *programs]
+    command = ["cmake", "--build", str(build), "--parallel", str(jobs), "--target", *programs]
     if subprocess.run(command, stdout=subprocess.DEVNULL).returncode != 0:
         sys.exit("error: the simulator or a scenario did not build")
 
@@ -93,7 +93,7 @@ def measure(stage: Path, cell: Cell) -> Figures:
         with tempfile.NamedTemporaryFile("w", dir=CACHE, delete=False) as file:
             file.write(output)
         os.replace(file.name, saved)
-    reports = [json.loads(line) for line in saved.read_text().splitlines()]
+    reports: list[Figures] = [json.loads(line) for line in saved.read_text().splitlines()]
     # The rates of several processes add up.
     return reports[0] | {"time_us": round(1 / sum(1 / each["time_us"] for each in reports), 3)}
 
@@ -107,7 +107,7 @@ def simulate(stage: Path, files: dict[str, str], arguments: list[str]) -> str:
         for folder in "proc/self", "dev/shm":
             (root / folder).mkdir(parents=True, exist_ok=True)
         shutil.copytree(stage, f"{root}{FOLDER}", copy_function=os.link)
-        command = [stage / "simulate", root, *arguments]
+        command = [str(stage / "simulate"), scratch, *arguments]
         try:
             done = subprocess.run(
                 command, cwd="/", capture_output=True, text=True, timeout=TIME_OUT_SECONDS

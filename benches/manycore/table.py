@@ -20,6 +20,7 @@ class Runtime(NamedTuple):
     build: str  # Of CMakeLists.txt.
     environment: Mapping[str, str] = {}
     rivals: tuple[str, ...] = ()  # Treadle's columns have them, and are held against the best.
+    label: str = ""  # In the chart, if the column's name is not enough.
 
 
 OPENMP_PEERS = ("libgomp", "libomp")
@@ -27,16 +28,17 @@ PEERS = (*OPENMP_PEERS, "oneTBB")
 PRELOAD = {"LD_PRELOAD": "libtreadle_omp.so"}
 # Otherwise libomp asks `cpuid` for the topology, which the emulator answers for a single core.
 FLAT = {"KMP_TOPOLOGY_METHOD": "flat"}
+FLEXIBLE = {"TREADLE_OMP_TEAMS": "flexible"}
 
 RUNTIMES = {
     "libgomp": Runtime("gcc"),
     "libomp": Runtime("clang", FLAT),
     "oneTBB": Runtime("tbb"),
-    "treadle": Runtime("balanced", {}, PEERS),
-    "aten": Runtime("aten", {}, PEERS),
-    "omp-gcc": Runtime("gcc", PRELOAD, OPENMP_PEERS),
-    "omp-clang": Runtime("clang", PRELOAD | FLAT, OPENMP_PEERS),
-    "flexible": Runtime("gcc", PRELOAD | {"TREADLE_OMP_TEAMS": "flexible"}, OPENMP_PEERS),
+    "treadle": Runtime("balanced", {}, PEERS, "Treadle, balanced loop"),
+    "aten": Runtime("aten", {}, PEERS, "Treadle, ATen's loop"),
+    "omp-gcc": Runtime("gcc", PRELOAD, OPENMP_PEERS, "Treadle OpenMP, GCC"),
+    "omp-clang": Runtime("clang", PRELOAD | FLAT, OPENMP_PEERS, "Treadle OpenMP, Clang"),
+    "flexible": Runtime("gcc", PRELOAD | FLEXIBLE, OPENMP_PEERS, "Treadle OpenMP, flexible"),
 }
 OPENMP = (*OPENMP_PEERS, "omp-gcc", "omp-clang", "flexible")
 LOOPS = (*OPENMP, "oneTBB", "treadle", "aten")

@@ -100,7 +100,8 @@ switch_stacks:
 // A stack on which `switch_stacks` pops six registers, then returns into `start`.
 inline void* new_host_stack(void (*start)()) {
   constexpr size_t kWords = 1 << 17;
-  void** top = new void*[kWords] + kWords;
+  void** bottom = new void*[kWords];
+  void** top = bottom + kWords;
   top[-2] = reinterpret_cast<void*>(start);
   return top - 8;
 }
