@@ -13,8 +13,11 @@ from pathlib import Path
 
 TIME_OUT_SECONDS = 300
 # The libraries' own workers spin, which on a busy machine can take minutes.
-STOCK = {"OMP_WAIT_POLICY": "passive", "TVM_THREAD_POOL_SPIN_COUNT": "0"}
-ALWAYS = {"OPENBLAS_THREAD_TIMEOUT": "4"}
+STOCK = {
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "TVM_THREAD_POOL_SPIN_COUNT": "0",
+}
 
 
 def run(script: Path, settings: dict[str, str]) -> dict[str, dict]:
@@ -74,7 +77,7 @@ def main() -> int:
 
     failed = False
     for threads in arguments.threads:
-        common = ALWAYS | {"OMP_NUM_THREADS": threads, "PACKAGES": arguments.packages}
+        common = {"OMP_NUM_THREADS": threads, "PACKAGES": arguments.packages}
         stock = run(arguments.script, common | STOCK)
         for mode, settings in modes(adapters).items():
             treadle = run(arguments.script, common | preload | settings)

@@ -13,7 +13,6 @@ from linear_algebra import (
     any_of_the_three,
     by_all_callers,
     check_both_copies_are,
-    copies,
     matrix,
     product,
 )
@@ -115,13 +114,13 @@ def while_the_count_rises() -> Iterator:
     check_both_copies_are("attached")
 
 
-def past_the_limit() -> Iterator:
-    for count, state in ((32, "attached"), (33, "left alone"), (THREADS, "left alone")):
-        threadpool_limits(count, user_api="blas")
-        yield from product(0)
-        check_both_copies_are(state)
+def with_the_most_threads() -> Iterator:
+    """64 is the wheels' MAX_THREADS."""
+    threadpool_limits(64, user_api="blas")
+    yield matrix(0, 1200) @ matrix(1, 1200)
+    threadpool_limits(THREADS, user_api="blas")
     yield from by_all_callers(any_of_the_three)
-    assert not ON_TREADLE or "33 threads" in copies()["numpy.libs"][1], copies()
+    check_both_copies_are("attached")
 
 
 report(
@@ -131,5 +130,5 @@ report(
     after_a_fork,
     while_another_thread_forks,
     while_the_count_rises,
-    past_the_limit,
+    with_the_most_threads,
 )

@@ -18,9 +18,10 @@ target_link_libraries(openblas_attach PRIVATE Treadle::treadle Threads::Threads 
 
 made_up_copy(plain)
 made_up_copy(renamed GET_CONFIG=scipy_openblas_get_config64_)
-target_link_options(renamed PRIVATE LINKER:--hash-style=sysv)
+target_link_options(renamed PRIVATE LINKER:--hash-style=sysv,-z,relro,-z,now)
 made_up_copy(nameless GET_CONFIG=something_else)
 made_up_copy(old [[VERSION="0.3.21"]])
+made_up_copy(untested [[VERSION="0.3.99"]])
 made_up_copy(rearranged PADDING)
 
 treadle_test(openblas/attach ADAPTER=$<TARGET_FILE:Treadle::OpenBLAS>

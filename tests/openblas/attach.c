@@ -82,10 +82,8 @@ CASE(copies_that_cannot_be_checked_are_left_alone) {
   void* taken = load_copy("plain");
   void (**callback)(void) = dlsym(taken, "openblas_threads_callback_");
   *callback = foreign_callback;
-  void* large = load_copy("renamed");
-  *(int*)dlsym(large, "blas_num_threads") = 9;
   load_adapter(RTLD_GLOBAL);
-  void* others[] = {large, load_copy("old"), load_copy("nameless")};
+  void* others[] = {load_copy("untested"), load_copy("old"), load_copy("nameless")};
   CHECK_OK(attach());
 
   CHECK(*callback == foreign_callback);
@@ -94,9 +92,34 @@ CASE(copies_that_cannot_be_checked_are_left_alone) {
   }
   CHECK(!strstr(report(), "attached\t"));
   CHECK_CONTAINS(report(), "left alone\tOpenBLAS 0.3.30 has another callback already\t/");
-  CHECK_CONTAINS(report(), "given 9 threads, and its MAX_THREADS=16 leaves room for 8\t/");
+  CHECK_CONTAINS(report(), "left alone\tOpenBLAS 0.3.99 is newer than any release that was");
   CHECK_CONTAINS(report(), "left alone\tOpenBLAS 0.3.21 is older than 0.3.28");
   CHECK_CONTAINS(report(), "left alone\tit has no openblas_get_config");
+}
+
+static const char* timeout_seen_by(const char* name) {
+  const char* seen = *(const char**)dlsym(load_copy(name), "timeout_seen");
+  return seen ? seen : "none";
+}
+
+CASE(only_attached_copies_get_a_short_timeout) {
+  CHECK_OK(unsetenv("OPENBLAS_THREAD_TIMEOUT"));
+  load_adapter(RTLD_GLOBAL);
+  CHECK_OK(strcmp(timeout_seen_by("renamed"), "4"));
+  CHECK_OK(strcmp(timeout_seen_by("old"), "none"));
+  CHECK_OK(strcmp(timeout_seen_by("untested"), "none"));
+  CHECK(!getenv("OPENBLAS_THREAD_TIMEOUT"));
+  CHECK_OK(setenv("OPENBLAS_THREAD_TIMEOUT", "9", 1));
+  CHECK_OK(strcmp(timeout_seen_by("plain"), "9"));
+}
+
+CASE(the_largest_team_leaves_the_copy_its_buffers) {
+  enum { MAX_THREADS = 16 };
+  load_adapter(RTLD_GLOBAL);
+  void* copy = load_copy("plain");
+  *(int*)dlsym(copy, "blas_num_threads") = MAX_THREADS;
+  CHECK(runs_on_treadle(copy, MAX_THREADS));
+  CHECK_EQ(*(int*)dlsym(copy, "buffers_allocated"), 4);
 }
 
 static void check_goes_back(const char* name, int jobs, const char* reason) {
@@ -115,8 +138,6 @@ static void check_goes_back(const char* name, int jobs, const char* reason) {
 CASE(a_copy_goes_back_if_its_jobs_look_strange) {
   check_goes_back("rearranged", THREADS, "unknown way");
 }
-
-CASE(a_copy_goes_back_if_a_team_does_not_fit) { check_goes_back("plain", 9, "room for 8"); }
 
 CASE(a_copy_goes_back_if_threads_are_refused) {
   machine.threads_allowed = 1;

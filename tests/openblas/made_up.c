@@ -12,7 +12,7 @@
 #define VERSION "0.3.30"
 #endif
 
-enum { MAX_THREADS = 16, PASSES = 2 };
+enum { MAX_THREADS = 16, PASSES = 2, BUFFER_INTS = 5000 };
 
 typedef struct job {
   void (*routine)(struct job*);
@@ -31,14 +31,20 @@ typedef void (*job_fn)(int, void*, int);
 void (*openblas_threads_callback_)(int, job_fn, int, size_t, void*, int);
 int blas_num_threads = 4;
 atomic_int buffers_allocated;
+const char* timeout_seen;
 static _Thread_local bool ran_on_own_workers;
 
 const char* GET_CONFIG(void) { return "OpenBLAS " VERSION " NO_AFFINITY MAX_THREADS=16"; }
 
+__attribute__((constructor)) static void read_environment(void) {
+  timeout_seen = getenv("OPENBLAS_THREAD_TIMEOUT");
+  CHECK(!getenv("OPENBLAS_UNHEARD_OF"));
+}
+
 void* blas_memory_alloc(int position) {
   (void)position;
   buffers_allocated++;
-  return calloc(2, sizeof(atomic_int));
+  return calloc(BUFFER_INTS, sizeof(atomic_int));
 }
 
 static void run_job(int number, void* opaque, int data) {
@@ -46,7 +52,7 @@ static void run_job(int number, void* opaque, int data) {
   job* own = opaque;
   CHECK_RANGE(number, blas_num_threads - 1, MAX_THREADS - 1);
   if (own->first_buffer && !own->second_buffer) {
-    own->second_buffer = own->first_buffer + 1;
+    own->second_buffer = own->first_buffer + BUFFER_INTS - 1;
   }
   own->routine(own);
 }
@@ -62,7 +68,7 @@ int exec_blas(long count, job* jobs) {
 
 static void meet_with_own_buffer(job* own) {
   if (own->position > 0) {
-    CHECK(own->first_buffer && own->second_buffer == own->first_buffer + 1);
+    CHECK(own->first_buffer && own->second_buffer == own->first_buffer + BUFFER_INTS - 1);
     CHECK_EQ(atomic_exchange(own->second_buffer, 1), 0);
   }
   ++*own->arrivals;

@@ -8,8 +8,8 @@ use once_cell::race::OnceBox;
 use crate::elf::Object;
 use crate::jobs::Jobs;
 use crate::library::{Callback, Library, RunJob};
-use crate::pool;
 use crate::scratch::Scratch;
+use crate::{pool, timeout};
 
 /// A list that only grows, so that a fork strands no lock. An entry may outlive its copy.
 static ATTACHMENTS: OnceBox<Attachment> = OnceBox::new();
@@ -43,7 +43,6 @@ fn attachment_of(object: &Object) -> Option<&'static Attachment> {
 fn examine(object: &Object) -> Result<Library, String> {
     pool::check_version()?;
     let library = Library::new(object)?;
-    library.check_room_for(library.workers())?;
     if let Some(reason) = attachment_of(object).and_then(|attachment| attachment.detached.get()) {
         return Err(reason.clone());
     }
@@ -81,6 +80,7 @@ pub fn attach(object: &Object) {
         })
     });
     attachment.library.replace_callback(None, Some(CALLBACK));
+    timeout::shorten(object);
 }
 
 impl Attachment {

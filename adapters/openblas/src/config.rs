@@ -2,10 +2,11 @@
 
 #![forbid(unsafe_code)]
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-/// From the first version with a callback, to the end of the series whose internals are known.
-const KNOWN_VERSIONS: Range<[u32; 3]> = [0, 3, 28]..[0, 4, 0];
+/// From the first version with a callback to the last that was tested. The adapter depends on their
+/// internals, which any later commit may change.
+const TESTED_VERSIONS: RangeInclusive<[u32; 4]> = [0, 3, 28, 0]..=[0, 3, 34, 481];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Config {
@@ -30,10 +31,10 @@ impl Config {
             "was built without threads"
         } else if words.contains(&"USE_OPENMP") {
             "was built for OpenMP, which libtreadle_omp.so serves"
-        } else if numbers < KNOWN_VERSIONS.start {
+        } else if numbers < *TESTED_VERSIONS.start() {
             "is older than 0.3.28, and takes no callback"
-        } else if !KNOWN_VERSIONS.contains(&numbers) {
-            "is newer than the 0.3 series"
+        } else if !TESTED_VERSIONS.contains(&numbers) {
+            "is newer than any release that was tested"
         } else if words.contains(&"USE_TLS") {
             "was built with USE_TLS, so its buffers cannot pass between threads"
         } else if let Some(max_threads @ 1..) = max_threads.and_then(|count| count.parse().ok()) {
@@ -45,10 +46,12 @@ impl Config {
     }
 }
 
-/// Builds add to the three numbers, as in 0.3.31.dev and 0.3.31.188.0.
-fn version_numbers(version: &str) -> Option<[u32; 3]> {
+/// The fourth number counts the commits since the release, as in 0.3.31.188.0. There may be any
+/// number of them in 0.3.31.dev.
+fn version_numbers(version: &str) -> Option<[u32; 4]> {
     let mut parts = version.split(['.', '-', '+']).map(|part| part.parse().ok());
-    Some([parts.next()??, parts.next()??, parts.next()??])
+    let [major, minor, patch] = [parts.next()??, parts.next()??, parts.next()??];
+    Some([major, minor, patch, parts.next().map_or(0, |commits| commits.unwrap_or(u32::MAX))])
 }
 
 #[cfg(test)]
@@ -57,7 +60,7 @@ mod tests {
 
     #[test]
     fn reads_the_version_and_the_limit() {
-        for name in ["0.3.28", "0.3.31.dev", "0.3.31.188.0", "0.3.100"] {
+        for name in ["0.3.28", "0.3.31.dev", "0.3.31.188.0", "0.3.34", "0.3.34.481.8"] {
             let text = format!("OpenBLAS {name}  USE64BITINT NO_AFFINITY Haswell MAX_THREADS=64");
             let version = format!("OpenBLAS {name}");
             assert_eq!(Config::parse(&text), Ok(Config { version, max_threads: 64 }));
@@ -72,6 +75,9 @@ mod tests {
             ("OpenBLAS 0.3 MAX_THREADS=64", "version cannot be read"),
             ("OpenBLAS 0.3.27.dev MAX_THREADS=64", "older"),
             ("OpenBLAS 0.3.9 MAX_THREADS=64", "older"),
+            ("OpenBLAS 0.3.34.482.0 MAX_THREADS=64", "newer"),
+            ("OpenBLAS 0.3.34.dev MAX_THREADS=64", "newer"),
+            ("OpenBLAS 0.3.35 MAX_THREADS=64", "newer"),
             ("OpenBLAS 0.4.0 MAX_THREADS=64", "newer"),
             ("OpenBLAS 0.3.30 SINGLE_THREADED", "without threads"),
             ("OpenBLAS 0.3.30 USE_OPENMP MAX_THREADS=64", "OpenMP"),

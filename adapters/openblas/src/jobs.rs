@@ -49,14 +49,16 @@ impl Jobs {
         // SAFETY: the layout is known, and no job is running.
         unsafe { self.forget_old_loans(scratch) };
         let (helpers, workers) = (self.count - 1, library.workers());
-        library.check_room_for(helpers.max(workers))?;
+        if self.count.max(workers + 1) > library.most_threads() {
+            return Err(format!("it has more than {} threads", library.most_threads()));
+        }
         let number = library.config.max_threads as c_int - 1;
 
         // SAFETY: as above.
-        let loan = scratch.borrow(helpers, workers, || unsafe { self.prime(number) });
-        let buffers = loan.buffers(library).ok_or("there is no memory for a buffer")?;
+        let loan = scratch.borrow(library, helpers, || unsafe { self.prime(number) });
+        let loan = loan.ok_or("there is no memory for a buffer")?;
         let run = |member: u32| {
-            let buffer = member.checked_sub(1).map(|helper| buffers(helper as usize));
+            let buffer = member.checked_sub(1).map(|helper| loan.buffer(helper as usize));
             // SAFETY: each member has a job of its own, and the loan outlasts them all.
             unsafe { self.run_one(member as usize, number, buffer) }
         };

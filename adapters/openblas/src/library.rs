@@ -77,21 +77,8 @@ impl Library {
         (self.threads.load(Relaxed) - 1).max(0) as usize
     }
 
-    /// The copy has room for twice MAX_THREADS buffers. Half of that stays for its callers, and the rest
-    /// must do for its workers and for Treadle's. An error is the reason to leave it alone.
-    pub fn check_room_for(&self, helpers: usize) -> Result<(), String> {
-        let (threads, most) = (helpers + 1, self.most_threads());
-        if threads <= most {
-            return Ok(());
-        }
-        let Config { version, max_threads } = &self.config;
-        Err(format!(
-            "{version} was given {threads} threads, and its MAX_THREADS={max_threads} leaves room for {most}"
-        ))
-    }
-
     pub fn most_threads(&self) -> usize {
-        (self.config.max_threads / 2).min(MAX_TEAM) as usize
+        self.config.max_threads.min(MAX_TEAM) as usize
     }
 
     /// Scratch memory for one job, which lasts as long as the copy is loaded.

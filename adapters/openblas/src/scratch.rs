@@ -3,9 +3,8 @@
 //! There are as many as the copy has workers. So callers take turns just where they would wait for
 //! those, and however many call at once, they need no more threads or memory.
 
-#![forbid(unsafe_code)]
-
 use std::ffi::c_void;
+use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,8 +14,12 @@ use smallvec::SmallVec;
 use crate::library::Library;
 use crate::pool::{Monitor, treadle_internal_fork_generation};
 
+/// How many buffers the copy itself allocates. Its table of them has room for its own workers and
+/// about as many callers, so the rest are mapped here.
+const FROM_THE_COPY: usize = 4;
+
 pub struct Scratch {
-    /// Each is allocated by its first borrower, and changed only while it is on loan.
+    /// Each is allocated once, under the desk's lock.
     buffers: Box<[AtomicPtr<c_void>]>,
     desk: Desk,
 }
@@ -66,9 +69,11 @@ impl Scratch {
         !buffer.is_null() && self.buffers.iter().any(|own| own.load(Relaxed) == buffer)
     }
 
-    /// Waits until `count` buffers can be lent with at most `limit` out, or with no others out. Neither
-    /// may exceed the capacity. `alone` is called meanwhile, by one borrower at a time.
-    pub fn borrow(&self, count: usize, limit: usize, alone: impl FnOnce()) -> Loan<'_> {
+    /// Waits until `count` buffers can be lent with at most one out for each of the copy's workers, or
+    /// with no others out. `alone` is called meanwhile, by one borrower at a time. Fails if a buffer
+    /// cannot be allocated.
+    pub fn borrow(&self, library: &Library, count: usize, alone: impl FnOnce()) -> Option<Loan<'_>> {
+        let limit = library.workers().min(self.buffers.len());
         let monitor = &self.desk.of_this_process().loans;
         let mut loans = monitor.lock();
         let ticket = loans.tickets;
@@ -88,23 +93,49 @@ impl Scratch {
             *is_lent = true;
             index
         };
-        let indices = free.take(count).map(lend).collect();
+        let indices: SmallVec<_> = free.take(count).map(lend).collect();
+        let has_memory = indices.iter().all(|&index| self.provide(library, index.into()).is_some());
         alone();
         if loans.served != loans.tickets {
             monitor.notify();
         }
-        Loan { scratch: self, loans: monitor, indices }
+        drop(loans);
+        Some(Loan { scratch: self, loans: monitor, indices }).filter(|_| has_memory)
+    }
+
+    fn provide(&self, library: &Library, index: usize) -> Option<()> {
+        let slot = &self.buffers[index];
+        if slot.load(Relaxed).is_null() {
+            let buffer = match index {
+                ..FROM_THE_COPY => library.allocate_buffer(),
+                _ => map(self.size_bound()?),
+            };
+            slot.store(buffer?.as_ptr(), Relaxed);
+        }
+        Some(())
+    }
+
+    /// The copy does not tell the size of its buffers. They cannot overlap, so that is at most the
+    /// distance between any two, and they are mostly mapped side by side.
+    fn size_bound(&self) -> Option<usize> {
+        let mut starts: [usize; FROM_THE_COPY] =
+            std::array::from_fn(|index| self.buffers[index].load(Relaxed).addr());
+        starts.sort_unstable();
+        starts.windows(2).map(|pair| pair[1] - pair[0]).min().filter(|_| starts[0] != 0)
     }
 }
 
+fn map(size: usize) -> Option<NonNull<c_void>> {
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new mapping touches no memory that is in use.
+    let start = unsafe { libc::mmap(ptr::null_mut(), size, access, kind, -1, 0) };
+    NonNull::new(start).filter(|_| start != libc::MAP_FAILED)
+}
+
 impl Loan<'_> {
-    /// Gives the buffers by number, unless one cannot be allocated.
-    pub fn buffers(&self, library: &Library) -> Option<impl Fn(usize) -> *mut c_void + Sync> {
-        let slot = |number: usize| &self.scratch.buffers[usize::from(self.indices[number])];
-        for slot in (0..self.indices.len()).map(slot).filter(|slot| slot.load(Relaxed).is_null()) {
-            slot.store(library.allocate_buffer()?.as_ptr(), Relaxed);
-        }
-        Some(move |number| slot(number).load(Relaxed))
+    pub fn buffer(&self, number: usize) -> *mut c_void {
+        self.scratch.buffers[usize::from(self.indices[number])].load(Relaxed)
     }
 }
 
