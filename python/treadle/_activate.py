@@ -54,10 +54,6 @@ def activate(
         trace_until_exit(trace_file)
     if os.environ.get("TREADLE_TRACE"):
         write_in_forked_workers()
-    if OPENBLAS in adapters and not os.environ.get("OPENBLAS_THREAD_TIMEOUT"):
-        # Or its own workers spin for 110 ms after it loads, and after each LU. The second variable
-        # tells `treadle compare` that the first is not the user's.
-        os.environ.update(OPENBLAS_THREAD_TIMEOUT="4", TREADLE_SET_OPENBLAS_THREAD_TIMEOUT="1")
     for adapter in adapters:
         adapter.load(os.RTLD_GLOBAL)
     os.environ.update(preload)

@@ -32,7 +32,7 @@ class Compare(Case):
             self.assertRegex(result.stderr, r"(?s)^warm-up 1/1 +stock .*run 3/3 +stock ")
 
     def test_stock_gets_none_of_an_outer_runs_defaults(self) -> None:
-        script = f'{ON_TREADLE} || [ "$LD_PRELOAD,$OPENBLAS_THREAD_TIMEOUT" = libm.so.6, ]'
+        script = f'{ON_TREADLE} || [ "$LD_PRELOAD,$PYTHONPATH" = libm.so.6, ]'
         self.output(treadle("run", TREADLE, "compare", "sh", "-c", script, LD_PRELOAD="libm.so.6"))
 
     def test_times_go_to_their_own_side_and_include_children(self) -> None:

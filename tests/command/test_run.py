@@ -56,13 +56,6 @@ class Run(Case):
         self.assertIn("teams", result.stderr)
         self.assertTrue(json.loads((self.folder / "my trace.json").read_text()))
 
-    def test_openblas_timeout_is_only_a_default(self) -> None:
-        name = "OPENBLAS_THREAD_TIMEOUT"
-        self.assertEqual(self.variables()[name], "4")
-        self.assertEqual(self.variables(**{name: "9"})[name], "9")
-        self.assertNotIn(name, self.variables("--without=openblas"))
-        self.assertNotIn(name, self.variables(TREADLE, "run", "--without=openblas"))
-
     def test_status_and_signals_pass_through(self) -> None:
         self.assertEqual(treadle("run", "sh", "-c", "exit 42").returncode, 42)
         self.assertEqual(treadle("run", "sh", "-c", "kill -USR1 $$").returncode, -signal.SIGUSR1)

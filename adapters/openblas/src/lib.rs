@@ -16,6 +16,7 @@ mod jobs;
 #[path = "../../pool.rs"]
 mod pool;
 mod scratch;
+mod timeout;
 #[path = "../../treadle.rs"]
 mod treadle;
 

@@ -72,7 +72,12 @@ impl Scratch {
     /// Waits until `count` buffers can be lent with at most one out for each of the copy's workers, or
     /// with no others out. `alone` is called meanwhile, by one borrower at a time. Fails if a buffer
     /// cannot be allocated.
-    pub fn borrow(&self, library: &Library, count: usize, alone: impl FnOnce()) -> Option<Loan<'_>> {
+    pub fn borrow(
+        &self,
+        library: &Library,
+        count: usize,
+        alone: impl FnOnce(),
+    ) -> Option<Loan<'_>> {
         let limit = library.workers().min(self.buffers.len());
         let monitor = &self.desk.of_this_process().loans;
         let mut loans = monitor.lock();
@@ -93,7 +98,7 @@ impl Scratch {
             *is_lent = true;
             index
         };
-        let indices: SmallVec<_> = free.take(count).map(lend).collect();
+        let indices: SmallVec<[u16; 32]> = free.take(count).map(lend).collect();
         let has_memory = indices.iter().all(|&index| self.provide(library, index.into()).is_some());
         alone();
         if loans.served != loans.tickets {

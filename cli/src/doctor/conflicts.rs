@@ -3,7 +3,7 @@
 use super::catalogue::INTERFACES;
 use super::inspect::Configuration;
 use crate::installation::{self, Adapter};
-use crate::launch::{self, Environment, Launcher, OPENBLAS_TIMEOUT, OTHER_COUNTS};
+use crate::launch::{self, Environment, Launcher, OTHER_COUNTS};
 use crate::{text, value};
 
 /// Treadle reads the first of a pair, if it is set, in place of the second.
@@ -96,9 +96,9 @@ fn waiting_and_binding(environment: &Environment) -> Vec<String> {
     {
         found.push(format!("TREADLE_PIN and {name}={binding} both place threads. Keep one."));
     }
-    let (name, short) = OPENBLAS_TIMEOUT;
+    let (name, short) = ("OPENBLAS_THREAD_TIMEOUT", 4);
     if let Some(timeout) = count(environment, name)
-        && short.parse().is_ok_and(|short: u32| timeout > short)
+        && timeout > short
     {
         found.push(format!(
             "{name}={timeout} keeps OpenBLAS's own threads spinning beside Treadle's. Unset it."

@@ -32,11 +32,6 @@ pub const OTHER_COUNTS: [&str; 5] = [
     "TVM_NUM_THREADS",
 ];
 
-/// By default OpenBLAS's own workers spin for 110 ms after it loads, and after each LU.
-pub const OPENBLAS_TIMEOUT: (&str, &str) = ("OPENBLAS_THREAD_TIMEOUT", "4");
-/// Tells a nested `treadle` that the time-out is not the user's.
-const TIMEOUT_IS_OURS: &str = "TREADLE_SET_OPENBLAS_THREAD_TIMEOUT";
-
 #[derive(Default)]
 pub struct Options {
     pub threads: Option<u32>,
@@ -92,12 +87,6 @@ pub fn warn_of_obstacle(words: &[OsString]) {
 fn stock_environment(options: &Options) -> Environment {
     let mut environment = Environment::default();
     preload::remove_treadle(&mut environment);
-    if environment.get(TIMEOUT_IS_OURS).is_some() {
-        environment.remove(TIMEOUT_IS_OURS);
-        if environment.setting(OPENBLAS_TIMEOUT.0).as_deref() == Some(OPENBLAS_TIMEOUT.1) {
-            environment.remove(OPENBLAS_TIMEOUT.0);
-        }
-    }
     if let Some(threads) = options.threads {
         environment.set("OMP_NUM_THREADS", threads.to_string());
         OTHER_COUNTS.into_iter().for_each(|name| environment.remove(name));
@@ -116,10 +105,6 @@ fn treadle_environment(
             continue;
         }
         files.push(file.as_str());
-        if *adapter == Adapter::OpenBlas && environment.setting(OPENBLAS_TIMEOUT.0).is_none() {
-            environment.set(OPENBLAS_TIMEOUT.0, OPENBLAS_TIMEOUT.1);
-            environment.set(TIMEOUT_IS_OURS, "1");
-        }
     }
     // Named outright, or another version in LD_LIBRARY_PATH would be put under these adapters.
     files.push(&installation.core);
