@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 /// From the first version with a callback to the last that was tested. The adapter depends on their
 /// internals, which any later commit may change.
-const TESTED_VERSIONS: RangeInclusive<[u32; 4]> = [0, 3, 28, 0]..=[0, 3, 34, 481];
+const TESTED_VERSIONS: RangeInclusive<[u32; 4]> = [0, 3, 28, 0]..=[0, 3, 34, 0];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Config {
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn reads_the_version_and_the_limit() {
-        for name in ["0.3.28", "0.3.31.dev", "0.3.31.188.0", "0.3.34", "0.3.34.481.8"] {
+        for name in ["0.3.28", "0.3.31.dev", "0.3.31.188.0", "0.3.34", "0.3.34.0.0"] {
             let text = format!("OpenBLAS {name}  USE64BITINT NO_AFFINITY Haswell MAX_THREADS=64");
             let version = format!("OpenBLAS {name}");
             assert_eq!(Config::parse(&text), Ok(Config { version, max_threads: 64 }));
@@ -75,7 +75,7 @@ mod tests {
             ("OpenBLAS 0.3 MAX_THREADS=64", "version cannot be read"),
             ("OpenBLAS 0.3.27.dev MAX_THREADS=64", "older"),
             ("OpenBLAS 0.3.9 MAX_THREADS=64", "older"),
-            ("OpenBLAS 0.3.34.482.0 MAX_THREADS=64", "newer"),
+            ("OpenBLAS 0.3.34.106.0 MAX_THREADS=64", "newer"),
             ("OpenBLAS 0.3.34.dev MAX_THREADS=64", "newer"),
             ("OpenBLAS 0.3.35 MAX_THREADS=64", "newer"),
             ("OpenBLAS 0.4.0 MAX_THREADS=64", "newer"),
