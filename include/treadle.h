@@ -236,6 +236,17 @@ typedef struct treadle_task_options {
    * Must be 0.
    */
   int32_t reserved;
+  /**
+   * The task is queued once these futures are ready, and holds no thread until then. If one has
+   * failed or was cancelled, the task does not run, and ends with the status of the first that did.
+   * The array is read only during the launch, and the futures may be freed afterwards. Not for an
+   * intra-op task.
+   */
+  struct treadle_future *const *after;
+  /**
+   * How many futures `after` has.
+   */
+  size_t after_count;
 } treadle_task_options;
 
 /**
@@ -698,11 +709,15 @@ treadle_status treadle_parallel_reduce_reproducible(int64_t begin,
  * Starts an inter-op task and returns at once. It runs though nobody waits for it, and is not in
  * a region, so its loops go parallel. It takes the process's count as its T when it starts.
  *
- * Tasks of one priority start in order, while fewer than treadle_get_num_interop_threads() are
- * running; a task that is blocked on a future does not count. If the system refuses every thread,
- * the task runs on the caller. A failure that has no future is logged and counted.
+ * Tasks start while fewer than treadle_get_num_interop_threads() are running; one that is blocked
+ * on a future does not count. Within a priority, the tasks that one task launches start in order, as
+ * do those from outside any task, and all of them if that count is 1.
+ *
+ * If the system refuses every thread, the task runs on the caller; if it refuses memory, the launch
+ * fails with TREADLE_ERROR_NO_MEMORY. A task's failure that has no future is logged and counted.
  */
-treadle_status treadle_launch(treadle_task_fn task, void *ctx);
+treadle_status treadle_launch(treadle_task_fn task,
+                              void *ctx);
 
 /**
  * treadle_launch, with a future that the caller must free.
@@ -770,6 +785,9 @@ bool treadle_future_poll(struct treadle_future *future);
  * before then, or by the callback if no other call is using it. A future takes one callback; a
  * second is refused with TREADLE_ERROR_INVALID_STATE, and one on a future that this process
  * inherited unfinished with TREADLE_ERROR_FORKED.
+ *
+ * Callbacks and destructors may end further futures, in a chain of any length. Once such a chain is
+ * a few steps deep and short of stack, its next step is taken when the present one returns or waits.
  */
 treadle_status treadle_future_on_complete(struct treadle_future *future,
                                           treadle_completion_fn callback,
@@ -785,8 +803,8 @@ treadle_status treadle_future_on_complete(struct treadle_future *future,
 bool treadle_future_cancel(struct treadle_future *future);
 
 /**
- * Frees the handle; null is allowed. An unfinished task goes on. A failure that no wait or
- * completion callback ever received is logged and counted.
+ * Frees the handle; null is allowed. An unfinished task goes on. A failure that no wait,
+ * completion callback or later task ever received is logged and counted.
  */
 void treadle_future_free(struct treadle_future *future);
 

@@ -1,5 +1,6 @@
 //! Why a call failed.
 
+use std::borrow::Cow;
 use std::num::NonZeroI32;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,7 +12,7 @@ pub enum Error {
     InvalidArgument(Box<str>),
     InvalidState(&'static str),
     NoThreads(Box<str>),
-    NoMemory(Box<str>),
+    NoMemory(Cow<'static, str>),
     Timeout,
     Cancelled,
     Forked,
@@ -39,7 +40,8 @@ impl Error {
     pub fn message(&self) -> Option<&str> {
         Some(match self {
             Self::Callback(_) => return None,
-            Self::InvalidArgument(text) | Self::NoThreads(text) | Self::NoMemory(text) => text,
+            Self::InvalidArgument(text) | Self::NoThreads(text) => text,
+            Self::NoMemory(text) => text,
             Self::Attributed(_, text) => text,
             Self::InvalidState(text) => text,
             Self::Timeout => "the task had not finished when the time ran out",

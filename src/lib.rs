@@ -12,6 +12,10 @@ mod disjoint;
 mod per_process;
 mod protocol;
 
+// Memory that may run out.
+mod memory;
+mod priority_queue;
+
 // Process-wide choices.
 mod config;
 mod error;

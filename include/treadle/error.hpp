@@ -8,6 +8,7 @@
 #include <exception>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "../treadle.h"
 
@@ -48,10 +49,7 @@ class FirstException {
       callback();
       return TREADLE_OK;
     } catch (...) {
-      // Relaxed is enough: the end of the job orders this write before any read.
-      if (!claimed_.exchange(true, std::memory_order_relaxed)) {
-        exception_ = std::current_exception();
-      }
+      keep(std::current_exception());
       return TREADLE_ERROR_EXCEPTION;
     }
   }
@@ -66,8 +64,23 @@ class FirstException {
 
   [[nodiscard]] std::exception_ptr get() const noexcept { return exception_; }
 
+  /// Takes on the exception of `other`, if it has one by now. Its job may still be running.
+  void inherit(const FirstException& other) noexcept {
+    if (other.kept_.load(std::memory_order_acquire)) {
+      keep(other.exception_);
+    }
+  }
+
  private:
+  void keep(std::exception_ptr exception) noexcept {
+    if (!claimed_.exchange(true, std::memory_order_relaxed)) {
+      exception_ = std::move(exception);
+      kept_.store(true, std::memory_order_release);
+    }
+  }
+
   std::atomic<bool> claimed_{false};
+  std::atomic<bool> kept_{false};
   std::exception_ptr exception_;
 };
 

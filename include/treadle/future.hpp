@@ -13,6 +13,7 @@
 #include <ratio>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "../treadle.h"
 #include "error.hpp"
@@ -35,6 +36,7 @@ struct Outcome<void> {
 template <class Callable>
 class FutureTask;
 class LaunchedRun;
+struct Predecessors;
 
 /// Saturates, so that `hours::max()` is a long wait rather than an overflow.
 template <class Rep, class Period>
@@ -114,6 +116,7 @@ class Future {
   template <class Callable>
   friend class detail::FutureTask;
   friend class detail::LaunchedRun;
+  friend struct detail::Predecessors;
 
   using SharedOutcome = std::shared_ptr<detail::Outcome<Value>>;
 
@@ -164,6 +167,22 @@ class Future {
   SharedOutcome outcome_;
 };
 
+namespace detail {
+
+/// The futures that a task comes after.
+struct Predecessors {
+  template <class Value>
+  void add(const Future<Value>& future) {
+    treadle_future* const handle = future.handle();
+    failures.emplace_back(future.outcome_, &future.outcome_->failure);
+    handles.push_back(handle);
+  }
+
+  std::vector<treadle_future*> handles;
+  std::vector<std::shared_ptr<const FirstException>> failures;
+};
+
+}  // namespace detail
 }  // namespace treadle
 
 #endif  // TREADLE_FUTURE_HPP

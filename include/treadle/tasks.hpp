@@ -10,6 +10,7 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "../treadle.h"
 #include "error.hpp"
@@ -22,7 +23,25 @@ namespace treadle {
 struct TaskOptions {
   Place place = {};
   int64_t priority = 0;
+  detail::Predecessors predecessors = {};
+
+  /// Has the task start once these futures are ready, and hold no thread until then. If one fails
+  /// or is cancelled, the task does not run, and its future throws the same. The futures may be
+  /// moved, but must exist until the launch.
+  template <class... Values>
+  TaskOptions& after(const Future<Values>&... futures) {
+    (predecessors.add(futures), ...);
+    return *this;
+  }
 };
+
+/// Options that only name the futures to start after.
+template <class... Values>
+[[nodiscard]] TaskOptions after(const Future<Values>&... futures) {
+  TaskOptions options;
+  options.after(futures...);
+  return options;
+}
 
 namespace detail {
 
@@ -37,6 +56,8 @@ inline treadle_task_options to_c(const TaskOptions& given, treadle_destroy_fn de
   options.size = sizeof options;
   options.destroy = destroy;
   options.priority = given.priority;
+  options.after = given.predecessors.handles.data();
+  options.after_count = given.predecessors.handles.size();
   given.place.write_to(options);
   return options;
 }
@@ -73,6 +94,7 @@ class FutureTask : public Outcome<TaskValue<Callable>> {
 
   static Future<Value> start(LaunchFn* entry, Callable callable, const TaskOptions& given = {}) {
     auto task = std::make_shared<FutureTask>(std::move(callable));
+    task->earlier_failures_ = given.predecessors.failures;
     task->library_share_ = task;
     const treadle_task_options options = to_c(given, destroy);
     treadle_future* future = nullptr;
@@ -99,9 +121,14 @@ class FutureTask : public Outcome<TaskValue<Callable>> {
   static void destroy(void* ctx) noexcept {
     const auto task = std::move(static_cast<FutureTask*>(ctx)->library_share_);
     task->callable_.reset();
+    for (const auto& failure : task->earlier_failures_) {
+      task->failure.inherit(*failure);
+    }
+    task->earlier_failures_.clear();
   }
 
   std::optional<Callable> callable_;
+  std::vector<std::shared_ptr<const FirstException>> earlier_failures_;
   std::shared_ptr<FutureTask> library_share_;
 };
 

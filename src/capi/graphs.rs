@@ -11,6 +11,7 @@ use super::tasks::treadle_destroy_fn;
 use crate::error::{Error, Outcome};
 use crate::graphs::{Body, Description, Graph, MAX_NODES, Pending};
 use crate::hooks::Token;
+use crate::memory;
 
 /// The most nodes in a graph. Its reads, writes and explicit edges may number 2^30 in all.
 pub const TREADLE_MAX_NODES: u32 = 16777216;
@@ -135,7 +136,8 @@ pub extern "C" fn treadle_graph_new(
     out: Option<&mut MaybeUninit<*mut treadle_graph>>,
 ) -> treadle_status {
     report(|| {
-        required(out, "out")?.write(Arc::into_raw(Arc::new(Graph::new())).cast_mut().cast());
+        let (out, graph) = (required(out, "out")?, memory::fallibly(|| Arc::new(Graph::new()))?);
+        out.write(Arc::into_raw(graph).cast_mut().cast());
         Ok(())
     })
 }

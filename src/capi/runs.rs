@@ -11,6 +11,7 @@ use super::tasks::{into_handle, treadle_destroy_fn, treadle_future};
 use crate::error::{Error, callback_result};
 use crate::graphs::{self, Epilogue, MAX_NODES, Mode, Pending, Request};
 use crate::hooks::Token;
+use crate::memory;
 use crate::scheduler::Local;
 
 /// Runs nodes side by side where their times show that it pays.
@@ -97,8 +98,7 @@ pub unsafe extern "C" fn treadle_graph_run(
         // SAFETY: the caller's promises.
         let (graph, (request, epilogue)) =
             unsafe { (graph_of(graph)?, read_request(run_ctx, options)?) };
-        graph.build()?;
-        let result = graph.run(request);
+        let result = graph.run(request)?;
         epilogue(result.as_ref().err().and_then(|stop| stop.node));
         result.map_err(|stop| stop.error)
     })
@@ -118,7 +118,8 @@ pub unsafe extern "C" fn treadle_graph_launch(
         // SAFETY: the caller's promises.
         let (graph, (request, epilogue)) =
             unsafe { (graph_of(graph)?, read_request(run_ctx, options)?) };
-        let future = graphs::launch(Arc::clone(&graph), request, Box::new(epilogue) as Epilogue)?;
+        let epilogue: Epilogue = memory::fallibly(|| Box::new(epilogue))?;
+        let future = graphs::launch(Arc::clone(&graph), request, epilogue)?;
         if let Some(out) = out {
             out.write(into_handle(future));
         }

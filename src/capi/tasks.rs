@@ -1,15 +1,15 @@
 //! Tasks and their futures.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::time::Duration;
 
 use super::convert::{self, Extensible, Opaque, invalid, required};
 use super::lanes::{treadle_lane, venue};
 use super::status::{TREADLE_OK, code_of, report, treadle_status};
 use crate::error::{Error, Outcome};
-use crate::tasks::{self, Body, Kind, Task};
+use crate::memory;
+use crate::tasks::{self, Body, Future, Kind, Options, Task};
 
 /// A task.
 pub type treadle_task_fn = Option<unsafe extern "C-unwind" fn(ctx: *mut c_void) -> i32>;
@@ -41,6 +41,13 @@ pub struct treadle_task_options {
     pub io: i32,
     /// Must be 0.
     pub reserved: i32,
+    /// The task is queued once these futures are ready, and holds no thread until then. If one has
+    /// failed or was cancelled, the task does not run, and ends with the status of the first that did.
+    /// The array is read only during the launch, and the futures may be freed afterwards. Not for an
+    /// intra-op task.
+    pub after: *const *mut treadle_future,
+    /// How many futures `after` has.
+    pub after_count: usize,
 }
 
 // SAFETY: `repr(C)`, with the size first and only integers and nullable pointers after it.
@@ -51,15 +58,33 @@ unsafe impl Extensible for treadle_task_options {
 
 type FutureOut<'a> = Option<&'a mut MaybeUninit<*mut treadle_future>>;
 
-pub(super) fn into_handle(task: Arc<Task>) -> *mut treadle_future {
-    Arc::into_raw(task).cast_mut().cast()
+pub(super) fn into_handle(future: Future) -> *mut treadle_future {
+    future.into_raw().cast_mut().cast()
 }
 
 /// # Safety
-/// `future` is null or a handle that is not freed during `'a`.
-unsafe fn task_of<'a>(future: *mut treadle_future) -> Result<&'a Task, Error> {
-    // SAFETY: a handle is a counted reference to its task.
-    required(unsafe { future.cast::<Task>().as_ref() }, "the future")
+/// `future` is null or a handle that is not freed while the result is in use.
+#[inline]
+unsafe fn task_of(future: *mut treadle_future) -> Result<ManuallyDrop<Future>, Error> {
+    let future = required((!future.is_null()).then_some(future), "the future")?;
+    // SAFETY: a handle is what `into_handle` gave up, and this only borrows it.
+    Ok(ManuallyDrop::new(unsafe { Future::from_raw(future.cast()) }))
+}
+
+/// # Safety
+/// `after` is null or has `count` handles, which are null or outlive `'a`.
+#[inline]
+unsafe fn tasks_of<'a>(
+    after: *const *mut treadle_future,
+    count: usize,
+) -> Result<&'a [&'a Task], Error> {
+    // SAFETY: by this function's contract.
+    let handles = unsafe { convert::list(after, count, "after") }?;
+    if let Some(index) = handles.iter().position(|handle| handle.is_null()) {
+        return Err(invalid(format_args!("after[{index}] is null")));
+    }
+    // SAFETY: a handle that is not null is the address of a task.
+    Ok(unsafe { std::slice::from_raw_parts(handles.as_ptr().cast(), handles.len()) })
 }
 
 /// # Safety
@@ -74,19 +99,22 @@ unsafe fn launch(
 ) -> Outcome {
     let run = required(task, "the task")?;
     // SAFETY: by this function's contract.
-    let task = unsafe {
-        let options = convert::options(options)?;
-        let body = Body { run, destroy: options.destroy, context: ctx };
-        match venue(options.lane, options.io, options.reserved)? {
-            None => tasks::launch(kind, body, options.priority),
-            Some(venue) if kind == Kind::InterOp => {
-                tasks::launch_at(&venue, body, options.priority)?
-            }
-            Some(_) => return Err(invalid(format_args!("an intra-op task sets lane or io"))),
+    let future = unsafe {
+        let given = convert::options(options)?;
+        let options = Options {
+            priority: given.priority,
+            venue: venue(given.lane, given.io, given.reserved)?,
+            after: tasks_of(given.after, given.after_count)?,
+        };
+        if kind == Kind::IntraOp && (options.venue.is_some() || !options.after.is_empty()) {
+            return Err(invalid(format_args!(
+                "an intra-op task sets lane or io, or has futures in after"
+            )));
         }
+        tasks::launch(kind, Body { run, destroy: given.destroy, context: ctx }, options)?
     };
     if let Some(out) = out {
-        out.write(into_handle(task));
+        out.write(into_handle(future));
     }
     Ok(())
 }
@@ -94,9 +122,12 @@ unsafe fn launch(
 /// Starts an inter-op task and returns at once. It runs though nobody waits for it, and is not in
 /// a region, so its loops go parallel. It takes the process's count as its T when it starts.
 ///
-/// Tasks of one priority start in order, while fewer than treadle_get_num_interop_threads() are
-/// running; a task that is blocked on a future does not count. If the system refuses every thread,
-/// the task runs on the caller. A failure that has no future is logged and counted.
+/// Tasks start while fewer than treadle_get_num_interop_threads() are running; one that is blocked
+/// on a future does not count. Within a priority, the tasks that one task launches start in order, as
+/// do those from outside any task, and all of them if that count is 1.
+///
+/// If the system refuses every thread, the task runs on the caller; if it refuses memory, the launch
+/// fails with TREADLE_ERROR_NO_MEMORY. A task's failure that has no future is logged and counted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_launch(task: treadle_task_fn, ctx: *mut c_void) -> treadle_status {
     // SAFETY: the caller's promises.
@@ -199,7 +230,7 @@ pub unsafe extern "C" fn treadle_future_wait_for(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_future_poll(future: *mut treadle_future) -> bool {
     // SAFETY: the caller promises a live future.
-    unsafe { task_of(future) }.map_or(true, Task::is_ready)
+    unsafe { task_of(future) }.map_or(true, |task| task.is_ready())
 }
 
 /// Has `callback` called once with the task's status: now if the future is ready, else by the thread
@@ -207,6 +238,9 @@ pub unsafe extern "C" fn treadle_future_poll(future: *mut treadle_future) -> boo
 /// before then, or by the callback if no other call is using it. A future takes one callback; a
 /// second is refused with TREADLE_ERROR_INVALID_STATE, and one on a future that this process
 /// inherited unfinished with TREADLE_ERROR_FORKED.
+///
+/// Callbacks and destructors may end further futures, in a chain of any length. Once such a chain is
+/// a few steps deep and short of stack, its next step is taken when the present one returns or waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_future_on_complete(
     future: *mut treadle_future,
@@ -216,12 +250,13 @@ pub unsafe extern "C" fn treadle_future_on_complete(
     report(|| {
         let callback = required(callback, "the completion callback")?;
         let ctx = Opaque::new(ctx);
-        // SAFETY: the caller promises a live future.
-        unsafe { task_of(future) }?.on_complete(Box::new(move |outcome| {
+        let call = move |outcome: Outcome| {
             let status = outcome.as_ref().map_or_else(code_of, |()| TREADLE_OK);
             // SAFETY: the caller promises that `callback` may be called with `ctx`.
             unsafe { callback(ctx.get(), status) }
-        }))
+        };
+        // SAFETY: the caller promises a live future.
+        unsafe { task_of(future) }?.on_complete(memory::fallibly(|| Box::new(call))?)
     })
 }
 
@@ -233,17 +268,15 @@ pub unsafe extern "C" fn treadle_future_on_complete(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_future_cancel(future: *mut treadle_future) -> bool {
     // SAFETY: the caller promises a live future.
-    unsafe { task_of(future) }.is_ok_and(Task::cancel)
+    unsafe { task_of(future) }.is_ok_and(|task| task.cancel())
 }
 
-/// Frees the handle; null is allowed. An unfinished task goes on. A failure that no wait or
-/// completion callback ever received is logged and counted.
+/// Frees the handle; null is allowed. An unfinished task goes on. A failure that no wait,
+/// completion callback or later task ever received is logged and counted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_future_free(future: *mut treadle_future) {
-    if !future.is_null() {
-        // SAFETY: a handle is the reference that `into_handle` gave up, and is freed once.
-        drop(unsafe { Arc::from_raw(future.cast::<Task>()) });
-    }
+    // SAFETY: a handle is freed once.
+    _ = (!future.is_null()).then(|| unsafe { Future::from_raw(future.cast()) });
 }
 
 /// How many tasks have failed with no wait or completion callback to receive the failure.

@@ -2,18 +2,32 @@
 
 #![forbid(unsafe_code)]
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use super::NodeId;
 use super::dot_text::Text;
 use super::plan::Plan;
+use crate::error::Error;
 use crate::lanes::Venue;
+use crate::memory;
 use crate::os::clock::Nanos;
 
 const CRITICAL: &str = "color=red, penwidth=2";
 
-pub fn write(plan: &Plan) -> String {
-    Dot(plan).to_string()
+pub fn write(plan: &Plan) -> Result<String, Error> {
+    let mut text = Growing(String::new());
+    // Only memory can fail.
+    write!(text, "{}", Dot(plan)).map_err(|_| memory::EXHAUSTED)?;
+    Ok(text.0)
+}
+
+struct Growing(String);
+
+impl Write for Growing {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        self.0.try_reserve(more.len()).map_err(|_| fmt::Error)?;
+        self.0.write_str(more)
+    }
 }
 
 struct Dot<'a>(&'a Plan);
@@ -22,7 +36,7 @@ impl fmt::Display for Dot<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Plan { draft, edges, .. } = self.0;
         // For each node on the critical path: the next one, or itself if it is the last.
-        let mut onward = vec![None; draft.len() as usize];
+        let mut onward = memory::filled(None, draft.len() as usize).map_err(|_| fmt::Error)?;
         let mut path = self.0.critical_path().peekable();
         while let Some(node) = path.next() {
             onward[node as usize] = Some(path.peek().copied().unwrap_or(node));

@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-use std::collections::TryReserveError;
 use std::ffi::c_void;
 use std::num::NonZeroI32;
 
@@ -82,16 +81,12 @@ pub struct Draft {
     pub deferred_nodes: u32,
 }
 
-fn no_memory(_: TryReserveError) -> Error {
-    Error::NoMemory("there is no memory for a larger graph".into())
-}
-
 /// Grows by an eighth rather than by doubling, since a graph keeps its slack for life.
 fn reserve<T>(list: &mut Vec<T>, more: usize) -> Outcome {
     if list.capacity() - list.len() >= more {
         return Ok(());
     }
-    list.try_reserve_exact(more.max(list.len() / 8).max(8)).map_err(no_memory)
+    list.try_reserve_exact(more.max(list.len() / 8).max(8)).map_err(Error::from)
 }
 
 /// A value for each node, which takes no memory past the last node that has one.
@@ -127,6 +122,7 @@ impl Draft {
         reserve(&mut self.names, name.len())?;
         reserve(&mut self.details, 1)?;
         reserve(&mut self.nodes, 1)?;
+        reserve(&mut self.venues, venue.is_some().into())?;
         if cost != 0 {
             self.costs.reserve_for(id)?;
         }

@@ -8,6 +8,7 @@ use std::collections::{BinaryHeap, HashMap};
 use super::NodeId;
 use super::draft::Draft;
 use crate::error::Error;
+use crate::memory::{self, filled};
 
 const NONE: u32 = u32::MAX;
 /// The most nodes of a cycle that its message names.
@@ -23,22 +24,23 @@ pub struct Edges {
 }
 
 impl Edges {
-    pub fn of(draft: &Draft) -> Self {
-        let mut pairs = hazards(draft);
+    pub fn of(draft: &Draft) -> Result<Self, Error> {
+        let mut pairs = hazards(draft)?;
+        pairs.try_reserve_exact(draft.explicit_edges.len())?;
         pairs.extend_from_slice(&draft.explicit_edges);
 
         // A counting sort by source, from the back, which leaves each list in the order of `pairs`.
         let nodes = draft.len() as usize;
-        let mut starts = vec![0; nodes + 1];
+        let mut starts = filled(0, nodes + 1)?;
         pairs.iter().for_each(|&(source, _)| starts[source as usize] += 1);
         (1..=nodes).for_each(|node| starts[node] += starts[node - 1]);
-        let mut targets = vec![0; pairs.len()];
+        let mut targets = filled(0, pairs.len())?;
         for (source, target) in pairs.into_iter().rev() {
             starts[source as usize] -= 1;
             targets[starts[source as usize] as usize] = target;
         }
 
-        let (mut predecessors, mut last_source) = (vec![0; nodes], vec![NONE; nodes]);
+        let (mut predecessors, mut last_source) = (filled(0, nodes)?, filled(NONE, nodes)?);
         let mut kept = 0;
         for source in 0..nodes {
             let all = starts[source] as usize..starts[source + 1] as usize;
@@ -53,9 +55,10 @@ impl Edges {
             }
         }
         starts[nodes] = kept as u32;
-        targets.truncate(kept);
-        targets.shrink_to_fit();
-        Self { starts, targets, predecessors }
+        if kept < targets.len() {
+            targets = memory::collect(targets[..kept].iter().copied())?;
+        }
+        Ok(Self { starts, targets, predecessors })
     }
 
     #[inline]
@@ -66,25 +69,25 @@ impl Edges {
 
     /// No more nodes than this are ever ready at once: it counts paths that together cover the graph,
     /// and each path has at most one.
-    pub fn width_at_most(&self) -> usize {
-        let mut is_continued = vec![false; self.predecessors.len()];
+    pub fn width_at_most(&self) -> Result<usize, Error> {
+        let mut is_continued = filled(false, self.predecessors.len())?;
         let ends_a_path = |&node: &NodeId| {
             let mut successors = self.successors(node).iter();
             successors.all(|&next| std::mem::replace(&mut is_continued[next as usize], true))
         };
-        (0..self.predecessors.len() as NodeId).filter(ends_a_path).count()
+        Ok((0..self.predecessors.len() as NodeId).filter(ends_a_path).count())
     }
 
     /// Always the earliest node that is ready: program order, unless an explicit edge points back.
     pub fn order(&self, draft: &Draft) -> Result<Vec<NodeId>, Error> {
         let nodes = 0..draft.len();
         if draft.explicit_edges.iter().all(|(before, after)| before < after) {
-            return Ok(nodes.collect());
+            return memory::collect(nodes);
         }
-        let mut waiting = self.predecessors.clone();
-        let mut ready: BinaryHeap<_> =
-            nodes.filter(|&node| waiting[node as usize] == 0).map(Reverse).collect();
-        let mut order = Vec::with_capacity(waiting.len());
+        let mut waiting = memory::collect(self.predecessors.iter().copied())?;
+        let mut ready = BinaryHeap::from(memory::with_capacity(waiting.len())?);
+        ready.extend(nodes.filter(|&node| waiting[node as usize] == 0).map(Reverse));
+        let mut order = memory::with_capacity(waiting.len())?;
         while let Some(Reverse(node)) = ready.pop() {
             order.push(node);
             for &next in self.successors(node) {
@@ -95,14 +98,14 @@ impl Edges {
             }
         }
         if order.len() < waiting.len() {
-            return Err(describe_cycle(draft, &self.cycle(&waiting)));
+            return Err(describe_cycle(draft, &self.cycle(&waiting)?));
         }
         Ok(order)
     }
 
     /// Each node that is still `waiting` has a predecessor that is, so going back leads in a circle.
-    fn cycle(&self, waiting: &[u32]) -> Vec<NodeId> {
-        let mut before = vec![NONE; waiting.len()];
+    fn cycle(&self, waiting: &[u32]) -> Result<Vec<NodeId>, Error> {
+        let mut before = filled(NONE, waiting.len())?;
         let mut node = NONE;
         for stuck in (0..waiting.len() as u32).filter(|&node| waiting[node as usize] > 0) {
             self.successors(stuck).iter().for_each(|&next| before[next as usize] = stuck);
@@ -110,11 +113,11 @@ impl Edges {
         }
         let on_cycle = (0..waiting.len()).fold(node, |node, _| before[node as usize]);
         let step_back = |&node: &NodeId| Some(before[node as usize]).filter(|&it| it != on_cycle);
-        let mut cycle: Vec<_> = std::iter::successors(Some(on_cycle), step_back).collect();
+        let mut cycle = memory::collect(std::iter::successors(Some(on_cycle), step_back))?;
         cycle.reverse();
         let earliest = (0..cycle.len()).min_by_key(|&index| cycle[index]);
         cycle.rotate_left(earliest.unwrap_or(0));
-        cycle
+        Ok(cycle)
     }
 }
 
@@ -143,56 +146,58 @@ enum Variables {
 }
 
 impl Variables {
-    fn new(ids: &[u64]) -> Self {
+    fn new(ids: &[u64]) -> Result<Self, Error> {
         let lowest = ids.iter().copied().min().unwrap_or(0);
         let span = ids.iter().map(|id| id - lowest).max().unwrap_or(0);
-        if span <= 2 * ids.len() as u64 {
-            Self::Dense { lowest, users: vec![UNUSED; span as usize + 1] }
+        Ok(if span <= 2 * ids.len() as u64 {
+            Self::Dense { lowest, users: filled(UNUSED, span as usize + 1)? }
         } else {
             // Its keys come from `getrandom`.
             Self::Sparse(crate::os::cancellation::held_off(HashMap::new))
-        }
+        })
     }
 
-    fn users(&mut self, id: u64) -> &mut Users {
-        match self {
+    fn users(&mut self, id: u64) -> Result<&mut Users, Error> {
+        Ok(match self {
             Self::Dense { lowest, users } => &mut users[(id - *lowest) as usize],
-            Self::Sparse(users) => users.entry(id).or_insert(UNUSED),
-        }
+            Self::Sparse(users) => {
+                users.try_reserve(1)?;
+                users.entry(id).or_insert(UNUSED)
+            }
+        })
     }
 }
 
 /// Read after write, write after read and write after write, perhaps with repeats.
-fn hazards(draft: &Draft) -> Vec<(NodeId, NodeId)> {
-    let mut variables = Variables::new(&draft.variables);
+fn hazards(draft: &Draft) -> Result<Vec<(NodeId, NodeId)>, Error> {
+    let mut variables = Variables::new(&draft.variables)?;
     // Each reader, and the entry of the one before it.
     let mut readers: Vec<(NodeId, u32)> = Vec::new();
     let mut pairs = Vec::new();
     for node in 0..draft.len() {
-        let mut follow = |source| {
-            if source != NONE && source != node {
-                pairs.push((source, node));
-            }
+        let mut follow = |source| match source == NONE || source == node {
+            true => Ok(()),
+            false => memory::push(&mut pairs, (source, node)),
         };
         let (reads, writes) = draft.reads_and_writes(node);
         for &id in reads {
-            let users = variables.users(id);
-            follow(users.writer);
-            readers.push((node, users.reader));
+            let users = variables.users(id)?;
+            follow(users.writer)?;
+            memory::push(&mut readers, (node, users.reader))?;
             users.reader = readers.len() as u32 - 1;
         }
         for &id in writes {
             let written = Users { writer: node, reader: NONE };
-            let Users { writer, mut reader } = std::mem::replace(variables.users(id), written);
+            let Users { writer, mut reader } = std::mem::replace(variables.users(id)?, written);
             // Readers come after the writer already.
             if reader == NONE {
-                follow(writer);
+                follow(writer)?;
             }
             while let Some(&(source, earlier)) = readers.get(reader as usize) {
-                follow(source);
+                follow(source)?;
                 reader = earlier;
             }
         }
     }
-    pairs
+    Ok(pairs)
 }

@@ -7,11 +7,51 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use super::run::{Locked, Run, State};
-use super::{NodeId, Stop};
+use super::{MAX_NODES, NodeId, Stop};
 use crate::error::{CallbackResult, Error};
 use crate::lanes::{Errand, Station, Urgency};
 use crate::os::clock::Nanos;
 use crate::scheduler::Local;
+
+/// A run as its stations know it. They hold no run alive, and when it stops its nodes go stale where
+/// they are, so that stopping takes no time for the length of their queues.
+pub struct Outbox {
+    run: Weak<Run>,
+    /// How often the run has stopped. Written under its lock.
+    stops: AtomicU64,
+}
+
+impl Outbox {
+    pub(super) fn new(run: Weak<Run>) -> Arc<Self> {
+        Arc::new(Self { run, stops: AtomicU64::new(0) })
+    }
+
+    pub(super) fn withdraw_all(&self) {
+        self.stops.fetch_add(1, Relaxed);
+    }
+
+    fn part_for(&self, node: NodeId) -> u64 {
+        self.stops.load(Relaxed).wrapping_mul(MAX_NODES.into()) + u64::from(node)
+    }
+}
+
+fn node_of(part: u64) -> NodeId {
+    (part % u64::from(MAX_NODES)) as NodeId
+}
+
+impl Errand for Outbox {
+    fn run(self: Arc<Self>, local: &Local, part: u64, station: &Station) {
+        self.run.upgrade().inspect(|run| _ = run.settle(local, run.run_at(local, part, station)));
+    }
+
+    fn refuse(self: Arc<Self>, local: &Local, part: u64, cause: Error) {
+        self.run.upgrade().inspect(|run| _ = run.settle(local, run.abandon(part, cause)));
+    }
+
+    fn is_withdrawn(&self, part: u64) -> bool {
+        part != self.part_for(node_of(part))
+    }
+}
 
 impl Run {
     /// Sends off every node that may start elsewhere. It lets go of the lock for each.
@@ -19,35 +59,30 @@ impl Run {
     pub fn send_elsewhere<'a>(&'a self, local: &Local, mut state: Locked<'a>) -> Locked<'a> {
         while let Some(node) = state.progress.take_for_elsewhere() {
             let urgency = state.urgency.with_rank(self.plan.profile.rank(node));
+            let part = self.outbox.part_for(node);
             drop(state);
-            state = self.send(local, node, urgency);
+            state = self.send(local, part, urgency);
         }
         state
     }
 
-    fn send(&self, local: &Local, node: NodeId, urgency: Urgency) -> Locked<'_> {
-        let station = self.plan.draft.venue(node).expect("it is not for the workers").station();
-        match station.submit(local, self.shared(), node, urgency) {
-            Ok(()) => {
-                let mut state = self.lock();
-                // The run may have stopped while the node was on its way.
-                if self.is_stopped() {
-                    state.progress.stop(station.withdraw(self));
-                }
-                state
-            }
-            Err(refusal) if station.is_lane() => self.abandon(node, refusal),
+    fn send(&self, local: &Local, part: u64, urgency: Urgency) -> Locked<'_> {
+        let venue = self.plan.draft.venue(node_of(part)).expect("it is not for the workers");
+        let station = venue.station();
+        match station.submit(local, Arc::clone(&self.outbox) as _, part, urgency) {
+            Ok(()) => self.lock(),
+            Err(refusal) if station.is_lane() => self.abandon(part, refusal),
             // Without I/O threads, the run goes on with what there is.
-            Err(_) => self.run_at(local, node, &station),
+            Err(_) => self.run_at(local, part, &station),
         }
     }
 
-    fn run_at(&self, local: &Local, node: NodeId, station: &Station) -> Locked<'_> {
-        let mut state = self.lock();
-        if self.is_stopped() {
-            state.progress.put_back(&self.plan, node);
+    fn run_at(&self, local: &Local, part: u64, station: &Station) -> Locked<'_> {
+        let (node, mut state) = (node_of(part), self.lock());
+        if self.outbox.is_withdrawn(part) {
             return state;
         }
+        state.progress.arrive();
         let terms = *state.terms();
         drop(state);
         let result = station.call(local, || {
@@ -63,10 +98,11 @@ impl Run {
     }
 
     /// For a node that cannot start.
-    fn abandon(&self, node: NodeId, error: Error) -> Locked<'_> {
+    fn abandon(&self, part: u64, error: Error) -> Locked<'_> {
         let mut state = self.lock();
-        self.stop(&mut state, Stop { error, node: Some(node) });
-        state.progress.put_back(&self.plan, node);
+        if !self.outbox.is_withdrawn(part) {
+            self.stop(&mut state, Stop { error, node: Some(node_of(part)) });
+        }
         state
     }
 
@@ -75,16 +111,6 @@ impl Run {
         if let Some(next) = self.report(state, node, result) {
             state.progress.put_back(&self.plan, next);
         }
-    }
-}
-
-impl Errand for Run {
-    fn run(self: Arc<Self>, local: &Local, node: NodeId, station: &Station) {
-        self.settle(local, self.run_at(local, node, station));
-    }
-
-    fn refuse(self: Arc<Self>, local: &Local, node: NodeId, cause: Error) {
-        self.settle(local, self.abandon(node, cause));
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Graph, NodeId, Stop, driver, in_order};
 use crate::error::Error;
 use crate::observe::Counter;
 use crate::scheduler::{Local, Pool};
-use crate::tasks::{self, Body, Producer, Promise, Task};
+use crate::tasks::{self, Body, Future, Producer, Promise, Task};
 
 /// Called with the node that failed, if one did, just before the future is ready.
 pub type Epilogue = Box<dyn FnOnce(Option<NodeId>) + Send>;
@@ -31,16 +31,16 @@ pub struct Launch {
 
 impl Launch {
     fn is_for(&self, future: &Task) -> bool {
-        ptr::eq(Arc::as_ptr(self.promise.future()), future)
+        ptr::eq(Arc::as_ptr(self.promise.task()), future)
     }
 }
 
-pub fn launch(graph: Arc<Graph>, request: Request, epilogue: Epilogue) -> Result<Arc<Task>, Error> {
+pub fn launch(graph: Arc<Graph>, request: Request, epilogue: Epilogue) -> Result<Future, Error> {
     let plan = graph.plan()?;
     let terms = Terms::new(plan, request, Pool::get().num_threads());
-    let run = graph.take_run(plan);
-    let promise = Promise::new(Arc::downgrade(&run) as _);
-    let future = Arc::clone(promise.future());
+    let run = graph.take_run(plan)?;
+    let promise = Promise::new(Arc::downgrade(&run) as _)?;
+    let future = Future::new(Arc::clone(promise.task()));
     let launch = Launch {
         graph,
         run: Arc::clone(&run),
@@ -75,7 +75,7 @@ impl Run {
             return Self::complete(local, state);
         }
         launch.drivers_launched += 1;
-        let (future, number) = (Arc::clone(launch.promise.future()), launch.drivers_launched);
+        let (future, number) = (Arc::clone(launch.promise.task()), launch.drivers_launched);
         let priority = state.terms().request.priority;
         state.driver = Driver::Busy;
         drop(state);
@@ -85,6 +85,14 @@ impl Run {
         // SAFETY: a run is not completed while it has a driver, and its launch keeps it alive.
         let task = unsafe { tasks::launch_unhooked(body, priority) };
         let mut state = self.lock();
+        let task = match task {
+            Ok(task) => task,
+            Err(error) => {
+                self.stop(&mut state, Stop { error, node: None });
+                drop(state);
+                return self.step_down(local);
+            }
+        };
         if let Some(launch) = &mut state.launch
             && launch.is_for(&future)
             && launch.drivers_launched == number
@@ -99,7 +107,7 @@ impl Run {
     }
 
     /// For a run that has stopped, whose future a queued driver would keep waiting for nothing.
-    fn recall(&self, local: &Local, driver: &Task) {
+    fn recall(&self, local: &Local, driver: &Arc<Task>) {
         if driver.cancel() {
             self.step_down(local);
         }
@@ -143,13 +151,15 @@ impl Run {
         drop(state);
         run.marks.catch_up();
         run.plan.learn_from(&terms, result.is_ok());
-        local.call_inline(local.id(), None, || {
-            run.release_hooked();
-            graph.keep_run(run);
-            epilogue(result.as_ref().err().and_then(|stop| stop.node));
-            graph.let_go();
+        tasks::unnested(local, move |local| {
+            local.call_inline(local.id(), None, || {
+                run.release_hooked();
+                graph.keep_run(run);
+                epilogue(result.as_ref().err().and_then(|stop| stop.node));
+                graph.let_go();
+            });
+            promise.keep(local, result.map_err(|stop| stop.error));
         });
-        promise.keep(local, result.map_err(|stop| stop.error));
     }
 }
 

@@ -6,6 +6,8 @@
 use super::NodeId;
 use super::plan::Plan;
 use super::terms::{Mode, Terms};
+use crate::error::Error;
+use crate::memory;
 use crate::os::tsan;
 
 const START: usize = 0;
@@ -13,12 +15,12 @@ const END: usize = 1;
 const FIRST_NODE: usize = 2;
 
 /// Bytes whose addresses are the keys. There are none without TSan.
-pub struct Marks(Box<[u8]>);
+pub struct Marks(Vec<u8>);
 
 impl Marks {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan) -> Result<Self, Error> {
         let count = if tsan::is_present() { FIRST_NODE + plan.draft.len() as usize } else { 0 };
-        Self(vec![0; count].into())
+        memory::filled(0, count).map(Self)
     }
 
     #[inline]

@@ -36,6 +36,7 @@ use terms::Terms;
 pub use terms::{Mode, Request};
 
 use crate::error::{Error, Outcome};
+use crate::memory;
 use crate::observe::{Counter, Kind};
 use crate::os::tsan;
 use crate::scheduler::Local;
@@ -82,7 +83,10 @@ impl Graph {
     /// Threads that race may each make a plan, and all use the first.
     #[inline]
     fn plan(&self) -> Result<&Arc<Plan>, Error> {
-        self.plan.get_or_try_init(|| Ok(Box::new(Arc::new(Plan::new(Arc::clone(&self.draft))?))))
+        self.plan.get_or_try_init(|| {
+            let plan = Plan::new(Arc::clone(&self.draft))?;
+            memory::fallibly(|| Box::new(Arc::new(plan)))
+        })
     }
 
     pub fn build(&self) -> Outcome {
@@ -90,19 +94,17 @@ impl Graph {
     }
 
     pub fn to_dot(&self) -> Result<String, Error> {
-        self.plan().map(|plan| dot::write(plan))
+        dot::write(self.plan()?)
     }
 
-    pub fn run(&self, request: Request) -> Result<(), Stop> {
-        let plan = self.plan().map_err(|error| Stop { error, node: None })?;
-        let local = Local::current();
+    /// The outer error is a refusal: no node has run.
+    pub fn run(&self, request: Request) -> Result<Result<(), Stop>, Error> {
+        let (plan, local) = (self.plan()?, Local::current());
         let terms = Terms::new(plan, request, local.threads());
+        let run = (!terms.is_in_order).then(|| self.take_run(plan)).transpose()?;
         local.observer.count(Counter::GraphRuns, 1);
         let stopwatch = local.observer.time.start(Kind::Node);
-        let result = if terms.is_in_order {
-            in_order::run(local, plan, &terms, 0, || false).map(drop)
-        } else {
-            let run = self.take_run(plan);
+        let result = if let Some(run) = run {
             run.begin(terms, None);
             driver::drive(local, &run, &terms, false);
             let result = run.lock().end();
@@ -110,15 +112,17 @@ impl Graph {
             run.release_hooked();
             self.keep_run(run);
             result
+        } else {
+            in_order::run(local, plan, &terms, 0, || false).map(drop)
         };
         local.observer.time.stop(stopwatch);
         plan.learn_from(&terms, result.is_ok());
-        result
+        Ok(result)
     }
 
-    fn take_run(&self, plan: &Arc<Plan>) -> Arc<Run> {
+    fn take_run(&self, plan: &Arc<Plan>) -> Result<Arc<Run>, Error> {
         let mut spares = self.spare_runs.iter().filter_map(AtomicCell::take);
-        spares.find(|run| !run.is_inherited()).unwrap_or_else(|| Run::new(plan))
+        spares.find(|run| !run.is_inherited()).map_or_else(|| Run::new(plan), Ok)
     }
 
     /// It goes first in line, as the likeliest to be in a cache.

@@ -9,6 +9,7 @@ use super::draft::Draft;
 use super::edges::Edges;
 use super::profile::Profile;
 use crate::error::Error;
+use crate::memory;
 
 pub struct Plan {
     pub draft: Arc<Draft>,
@@ -24,11 +25,11 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(draft: Arc<Draft>) -> Result<Self, Error> {
-        let edges = Edges::of(&draft);
+        let edges = Edges::of(&draft)?;
         let order = edges.order(&draft)?;
         let is_source = |&node: &NodeId| edges.predecessors[node as usize] == 0;
-        let sources = (0..draft.len()).filter(is_source).collect();
-        let (width, profile) = (edges.width_at_most(), Profile::new(&draft));
+        let sources = memory::collect((0..draft.len()).filter(is_source))?;
+        let (width, profile) = (edges.width_at_most()?, Profile::new(&draft)?);
         let plan = Self { draft, edges, order, sources, width, profile };
         plan.rank();
         Ok(plan)

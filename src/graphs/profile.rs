@@ -15,6 +15,8 @@ use super::NodeId;
 use super::draft::{Draft, MAX_NODES};
 use super::plan::Plan;
 use super::terms::Terms;
+use crate::error::Error;
+use crate::memory;
 use crate::os::clock::{self, MICROSECOND, Nanos};
 use crate::scheduler::WORTH_A_WAKE;
 
@@ -61,18 +63,19 @@ struct Pace {
 }
 
 impl Profile {
-    pub fn new(draft: &Draft) -> Self {
+    pub fn new(draft: &Draft) -> Result<Self, Error> {
         let guess = |node| match draft.cost(node) {
             0 => UNKNOWN_COST,
             cost => cost.min(HIGHEST_RANK),
         };
-        Self {
-            times: (0..draft.len()).map(|node| (guess(node) | UNMEASURED).into()).collect(),
-            outlooks: (0..draft.len()).map(|_| 0.into()).collect(),
+        let nodes = || 0..draft.len();
+        Ok(Self {
+            times: memory::collect(nodes().map(|node| (guess(node) | UNMEASURED).into()))?,
+            outlooks: memory::collect(nodes().map(|_| 0.into()))?,
             spare_work: 0.into(),
             has_stretches: false.into(),
             pace: CachePadded::default(),
-        }
+        })
     }
 
     fn time(&self, node: NodeId) -> Nanos {

@@ -7,6 +7,8 @@ use super::draft::MAX_NODES;
 use super::plan::Plan;
 use super::ready::{Ready, ReadyList};
 use super::terms::{Mode, Request};
+use crate::error::Error;
+use crate::memory;
 
 /// What each node changes comes first, so that few cache lines move between threads.
 #[repr(C)]
@@ -17,6 +19,8 @@ pub struct Progress {
     /// The cap, plus the nodes in flight that are waiting for futures.
     places: u32,
     for_elsewhere: ReadyList,
+    /// The nodes in flight that are queued at stations, or on their way there.
+    sent: u32,
     /// Each node's predecessors that have not ended.
     waiting: Vec<u32>,
     is_sequential: bool,
@@ -25,18 +29,19 @@ pub struct Progress {
 
 impl Progress {
     /// Has room for all the nodes that can be ready at once, so that no run allocates.
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan) -> Result<Self, Error> {
         let nodes = &plan.draft.nodes;
         let for_workers = nodes.iter().filter(|node| node.is_on_workers()).count();
-        Self {
-            waiting: vec![0; nodes.len()],
-            for_workers: ReadyList::new(plan.width.min(for_workers)),
-            for_elsewhere: ReadyList::new(plan.width.min(nodes.len() - for_workers)),
+        Ok(Self {
+            waiting: memory::filled(0, nodes.len())?,
+            sent: 0,
+            for_workers: ReadyList::new(plan.width.min(for_workers))?,
+            for_elsewhere: ReadyList::new(plan.width.min(nodes.len() - for_workers))?,
             in_flight: 0,
             places: 0,
             is_sequential: false,
             is_stopped: false,
-        }
+        })
     }
 
     pub fn begin(&mut self, plan: &Plan, request: &Request) {
@@ -94,7 +99,13 @@ impl Progress {
         }
         self.for_elsewhere.pop();
         self.in_flight += 1;
+        self.sent += 1;
         Some(best.node())
+    }
+
+    /// A node from `take_for_elsewhere` is about to start.
+    pub fn arrive(&mut self) {
+        self.sent -= 1;
     }
 
     /// Undoes the taking of a node that has not started.
@@ -141,10 +152,10 @@ impl Progress {
         self.places = if is_waiting { self.places + 1 } else { self.places - 1 };
     }
 
-    /// No more nodes become ready, and `withdrawn` that were taken will never start.
-    pub fn stop(&mut self, withdrawn: u32) {
+    /// No more nodes become ready, and those that were sent will never start.
+    pub fn stop(&mut self) {
         self.is_stopped = true;
-        self.in_flight -= withdrawn;
+        self.in_flight -= std::mem::take(&mut self.sent);
         self.for_workers.clear();
         self.for_elsewhere.clear();
     }

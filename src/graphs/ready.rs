@@ -8,6 +8,8 @@ use std::mem;
 use super::NodeId;
 use super::draft::MAX_NODES;
 use super::profile::RANK_SHIFT;
+use crate::error::Error;
+use crate::memory;
 
 /// A heap of this many fills two cache lines.
 const WORTH_SORTING: usize = 16;
@@ -37,8 +39,9 @@ pub struct ReadyList {
 
 impl ReadyList {
     /// It never allocates while it holds no more than `capacity`.
-    pub fn new(capacity: usize) -> Self {
-        Self { sorted: Vec::with_capacity(capacity), newer: BinaryHeap::with_capacity(capacity) }
+    pub fn new(capacity: usize) -> Result<Self, Error> {
+        let list = || memory::with_capacity(capacity);
+        Ok(Self { sorted: list()?, newer: list()?.into() })
     }
 
     #[inline]
@@ -82,7 +85,7 @@ mod tests {
     proptest! {
         #[test]
         fn it_acts_as_one_heap(steps in vec((0..40_u32, 0..40_u32, 0..9_u64), 0..9)) {
-            let (mut list, mut heap) = (ReadyList::new(0), BinaryHeap::new());
+            let (mut list, mut heap) = (ReadyList::new(0).unwrap(), BinaryHeap::new());
             for (pushes, pops, rank) in steps {
                 for ready in (0..pushes).map(|node| Ready::new(node, rank * u64::from(node % 3))) {
                     list.push(ready);

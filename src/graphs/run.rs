@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
 use crossbeam_utils::CachePadded;
 
+use super::elsewhere::Outbox;
 use super::launch::Launch;
 use super::marks::Marks;
 use super::plan::Plan;
@@ -25,9 +26,10 @@ use super::profile::WORTH_A_HAND_OVER;
 use super::progress::Progress;
 use super::terms::{Mode, Terms};
 use super::{NodeId, Pending, Stop};
-use crate::error::CallbackResult;
+use crate::error::{CallbackResult, Error};
 use crate::hooks::Captured;
 use crate::lanes::Urgency;
+use crate::memory;
 use crate::os::fork;
 use crate::protocol::Signals;
 use crate::scheduler::{Beacon, Local, Turn, Waker, lock};
@@ -38,7 +40,8 @@ const BACK_OFFS: u32 = 7;
 
 pub struct Run {
     pub plan: Arc<Plan>,
-    pub pendings: Box<[Pending]>,
+    pub pendings: Vec<Pending>,
+    pub outbox: Arc<Outbox>,
     pub marks: Marks,
     /// Whether the state has a `stop`, for threads to poll within a strand.
     is_stopped: AtomicBool,
@@ -113,9 +116,9 @@ impl State {
 }
 
 impl Run {
-    pub fn new(plan: &Arc<Plan>) -> Arc<Self> {
+    pub fn new(plan: &Arc<Plan>) -> Result<Arc<Self>, Error> {
         let state = State {
-            progress: Progress::new(plan),
+            progress: Progress::new(plan)?,
             driver: Driver::Absent,
             helpers: 0,
             stretches: 0,
@@ -128,17 +131,24 @@ impl Run {
             launch: None,
         };
         let deferred = (0..plan.draft.len()).filter(|&node| plan.draft.node(node).is_deferred());
-        Arc::new_cyclic(|this| Self {
+        let mut pendings = memory::with_capacity(plan.draft.deferred_nodes as usize)?;
+        let marks = Marks::new(plan)?;
+        let make = |this: &Weak<Self>| Self {
             plan: Arc::clone(plan),
-            pendings: deferred.map(|node| Pending::new(Weak::clone(this), node)).collect(),
-            marks: Marks::new(plan),
+            pendings: {
+                pendings.extend(deferred.map(|node| Pending::new(Weak::clone(this), node)));
+                pendings
+            },
+            outbox: Outbox::new(Weak::clone(this)),
+            marks,
             is_stopped: AtomicBool::new(false),
             fork_generation: fork::generation(),
             this: Weak::clone(this),
             hooked: RwLock::default(),
             signals: CachePadded::default(),
             state: CachePadded::new(Mutex::new(state)),
-        })
+        };
+        memory::fallibly(|| Arc::new_cyclic(make))
     }
 
     /// A forked child must not lock it.
@@ -212,8 +222,8 @@ impl Run {
         }
         state.stop = Some(cause);
         self.is_stopped.store(true, Relaxed);
-        let venues = self.plan.draft.venues.iter();
-        state.progress.stop(venues.map(|venue| venue.station().withdraw(self)).sum());
+        self.outbox.withdraw_all();
+        state.progress.stop();
         true
     }
 

@@ -98,11 +98,11 @@ impl Drop for Lane {
 struct Greeting(SyncSender<Outcome>);
 
 impl Errand for Greeting {
-    fn run(self: Arc<Self>, _: &Local, _: u32, _: &Station) {
+    fn run(self: Arc<Self>, _: &Local, _: u64, _: &Station) {
         _ = self.0.send(Ok(()));
     }
 
-    fn refuse(self: Arc<Self>, _: &Local, _: u32, cause: Error) {
+    fn refuse(self: Arc<Self>, _: &Local, _: u64, cause: Error) {
         _ = self.0.send(Err(cause));
     }
 }

@@ -7,8 +7,7 @@
 
 #![forbid(unsafe_code)]
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Weak};
@@ -19,14 +18,20 @@ use super::{MAX_IO_THREADS, Quoted, threads};
 use crate::error::{Error, Outcome};
 use crate::observe::Kind;
 use crate::os::FpMode;
+use crate::priority_queue::{Perishable, PriorityQueue};
 use crate::scheduler::{Local, Pool, Refusal, Turn, Waker, lock};
 
-/// A task, or a graph's run, whose `part` is then a node.
+/// A task, or a graph's run, whose `part` then names a node.
 pub trait Errand: Send + Sync {
     /// User code belongs inside `station.call`.
-    fn run(self: Arc<Self>, local: &Local, part: u32, station: &Station);
+    fn run(self: Arc<Self>, local: &Local, part: u64, station: &Station);
     /// In place of `run`, on a lane whose start hook has failed.
-    fn refuse(self: Arc<Self>, local: &Local, part: u32, cause: Error);
+    fn refuse(self: Arc<Self>, local: &Local, part: u64, cause: Error);
+    /// Whether the part need not run after all. Once true, it stays so, and the station may drop the
+    /// errand under its lock.
+    fn is_withdrawn(&self, _part: u64) -> bool {
+        false
+    }
 }
 
 /// The highest goes first, and the earliest among equals. Ranks count only within a run, or a stream
@@ -51,30 +56,15 @@ impl Urgency {
 }
 
 pub(super) struct Entry {
-    order: (Urgency, Reverse<u64>),
     pub errand: Arc<dyn Errand>,
-    pub part: u32,
+    pub part: u64,
 }
 
-impl Ord for Entry {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.order.cmp(&other.order)
+impl Perishable for Entry {
+    fn is_stale(&self) -> bool {
+        self.errand.is_withdrawn(self.part)
     }
 }
-
-impl PartialOrd for Entry {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Entry {
-    fn eq(&self, other: &Self) -> bool {
-        self.order == other.order
-    }
-}
-
-impl Eq for Entry {}
 
 pub struct Station {
     pub(super) pool: &'static Pool,
@@ -88,8 +78,7 @@ pub struct Station {
 
 #[derive(Default)]
 pub(super) struct State {
-    queue: BinaryHeap<Entry>,
-    next_ticket: u64,
+    queue: PriorityQueue<Urgency, Entry>,
     pub threads: u32,
     /// Waits for futures on behalf of I/O errands. These do not count against the limit.
     waits: u32,
@@ -122,21 +111,20 @@ impl Station {
         self.lane.is_some()
     }
 
-    /// Fails, and queues nothing, if no thread would serve the errand.
+    /// Fails, and queues nothing, if there is no memory, or no thread would serve the errand.
     pub fn submit(
         &self,
         local: &Local,
         errand: Arc<dyn Errand>,
-        part: u32,
+        part: u64,
         urgency: Urgency,
     ) -> Outcome {
         let mut state = lock(&self.state);
+        state.queue.reserve()?;
         let found = self.find_thread(&mut state);
         let is_served = state.threads > state.waits;
         if is_served || found.is_ok() {
-            let order = (urgency, Reverse(state.next_ticket));
-            state.next_ticket += 1;
-            state.queue.push(Entry { order, errand, part });
+            state.queue.push(urgency, Entry { errand, part });
             self.has_work.store(true, Relaxed);
         }
         drop(state);
@@ -170,20 +158,12 @@ impl Station {
 
     pub(super) fn take_next(&self, state: &mut State) -> Option<Entry> {
         let next = state.queue.pop();
-        self.has_work.store(!state.queue.is_empty(), Relaxed);
+        self.has_work.store(state.queue.highest().is_some(), Relaxed);
         next
     }
 
     pub(super) fn has_work(&self) -> bool {
         self.has_work.load(Relaxed)
-    }
-
-    /// Removes the parts of `errand` that are queued, and returns how many there were.
-    pub fn withdraw<E: Errand>(&self, errand: &E) -> u32 {
-        let queue = &mut lock(&self.state).queue;
-        let before = queue.len();
-        queue.retain(|entry| !std::ptr::addr_eq(Arc::as_ptr(&entry.errand), errand));
-        (before - queue.len()) as u32
     }
 
     /// Runs an errand's user code in a context of its own, as a task is run.
@@ -218,13 +198,13 @@ impl Turn for Station {
     fn give_up(&self, local: &Local) {
         let mut state = lock(&self.state);
         state.waits += 1;
-        while !state.queue.is_empty() {
+        while state.queue.highest().is_some() {
             match self.find_thread(&mut state) {
                 Ok(sleeper) => return sleeper.into_iter().for_each(Waker::wake),
                 Err(_) if state.threads > state.waits => return,
                 // With no thread to be had, running another errand here is the lesser evil.
                 Err(_) => {
-                    let next = self.take_next(&mut state).expect("the queue is not empty");
+                    let Some(next) = self.take_next(&mut state) else { return };
                     drop(state);
                     next.errand.run(local, next.part, self);
                     state = lock(&self.state);

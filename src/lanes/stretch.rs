@@ -39,7 +39,7 @@ pub struct Sweeper {
 }
 
 impl Errand for Sweeper {
-    fn run(self: Arc<Self>, local: &Local, _: u32, station: &Station) {
+    fn run(self: Arc<Self>, local: &Local, _: u64, station: &Station) {
         let is_dismissed = || lock(&station.state).dismissals > 0;
         let pool = station.pool;
         // A stretch may be waiting for I/O work, so this must not take a place from that.
@@ -55,7 +55,7 @@ impl Errand for Sweeper {
         station.take_back();
     }
 
-    fn refuse(self: Arc<Self>, _: &Local, _: u32, _: Error) {
+    fn refuse(self: Arc<Self>, _: &Local, _: u64, _: Error) {
         unreachable!("an I/O thread has no start hook");
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Member<'a> {
         Self { station, local, hooks, fitness }
     }
 
-    fn run(&mut self, Entry { errand, part, .. }: Entry) {
+    fn run(&mut self, Entry { errand, part }: Entry) {
         self.hooks = self.local.call_inline(0, None, || self.hooks.start_new_sets());
         match &self.fitness {
             Ok(()) => errand.run(self.local, part, self.station),

@@ -20,6 +20,7 @@ const DONE: u32 = 1;
 const SLEEPERS: u32 = 2;
 const CLAIMED: u32 = 4;
 const STORED: u32 = 8;
+const WATCHED: u32 = 16;
 
 pub struct Completion<R, C> {
     state: Futex,
@@ -30,16 +31,17 @@ pub struct Completion<R, C> {
 // SAFETY: the result is copied out, and only after its one write; the callback moves to one thread.
 unsafe impl<R: Send + Sync, C: Send> Sync for Completion<R, C> {}
 
-/// What `finish` leaves to do, which may be slow and so can wait until a lock is dropped.
+/// What `finish` leaves to do.
 #[must_use]
 pub struct Finished<'a, C> {
     sleepers: Option<&'a Futex>,
     callback: Option<C>,
+    pub is_watched: bool,
 }
 
 impl<C> Finished<'_, C> {
-    pub fn is_nothing(&self) -> bool {
-        self.sleepers.is_none() && self.callback.is_none()
+    pub fn has_callback(&self) -> bool {
+        self.callback.is_some()
     }
 
     /// Wakes the waiters, and returns the callback to call.
@@ -83,6 +85,7 @@ impl<R: Copy, C> Completion<R, C> {
         Finished {
             sleepers: (old & SLEEPERS != 0).then_some(&self.state),
             callback: (old & STORED != 0).then(|| self.take_callback()).flatten(),
+            is_watched: old & WATCHED != 0,
         }
     }
 
@@ -92,6 +95,11 @@ impl<R: Copy, C> Completion<R, C> {
         if word & DONE == 0 {
             self.state.wait(word, timeout);
         }
+    }
+
+    /// For `Watchers`. Returns false if the work has ended.
+    pub(super) fn watch(&self) -> bool {
+        self.state.word.fetch_or(WATCHED, Relaxed) & DONE == 0
     }
 
     /// Gives the callback back if the work has ended, for the caller to call.

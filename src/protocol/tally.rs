@@ -5,20 +5,18 @@
 //!
 //! The observer acquires every tally's finishes, and only then reads any launches. So it sees the
 //! launch of each piece of work that it saw finish, and every launch that such work made, in whichever
-//! tally. If the counts are equal, each launch that it saw has finished. Then so has all work that
+//! tally. If the sums are equal, each launch that it saw has finished. Then so has all work that
 //! descends from a launch before the observation.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-use crossbeam_utils::CachePadded;
 
 use super::sync::AtomicU64;
 use crate::os::tsan;
 
 #[derive(Default)]
 pub struct Tally {
-    launched: CachePadded<AtomicU64>,
-    finished: CachePadded<AtomicU64>,
+    launched: AtomicU64,
+    finished: AtomicU64,
 }
 
 impl Tally {
@@ -27,22 +25,16 @@ impl Tally {
         self.launched.fetch_add(1, Relaxed);
     }
 
-    /// A cheaper `launch`, for a tally whose launchers all hold one lock.
-    #[inline]
-    pub fn launch_in_turn(&self) {
-        self.launched.store(self.launched.load(Relaxed) + 1, Relaxed);
-    }
-
     #[inline]
     pub fn finish(&self) {
         tsan::release(self);
         self.finished.fetch_add(1, Release);
     }
 
-    /// Whether all the work of these tallies, any of which may launch more in any, has finished.
-    pub fn are_settled<const N: usize>(tallies: [&Self; N]) -> bool {
-        let finished = tallies.map(|tally| tally.finished.load(Acquire));
-        tallies.into_iter().for_each(|tally| tsan::acquire(tally));
-        finished == tallies.map(|tally| tally.launched.load(Relaxed))
+    /// Whether all the work has finished. A piece may be launched in one tally and finish in another.
+    pub fn are_settled<'a>(tallies: impl Iterator<Item = &'a Self> + Clone) -> bool {
+        let finished: u64 = tallies.clone().map(|tally| tally.finished.load(Acquire)).sum();
+        tallies.clone().for_each(|tally| tsan::acquire(tally));
+        finished == tallies.map(|tally| tally.launched.load(Relaxed)).sum::<u64>()
     }
 }

@@ -1,39 +1,38 @@
-//! Waiters for a `Completion` that sleep on their own parkers, since others may wake them as well.
+//! Those who must be told when a `Completion` ends: threads that sleep on their own parkers, since
+//! others may wake them as well, and tasks that come after it.
 //!
-//! The finisher takes the list's lock only if the completion has sleepers. A watcher enters the list
-//! and counts as a sleeper, both under that lock, and then looks at the result. Counting and finishing
-//! are read-modify-writes of one word. If the finish is first, the watcher sees the result and does
-//! not park. Otherwise the finisher sees a sleeper and locks, which it can do only after the watcher
-//! has unlocked: so it finds the watcher in the list.
+//! The finisher takes the list's lock only if the completion is watched. A watcher marks it so and
+//! enters the list, both under that lock. Marking and finishing are read-modify-writes of one word. If
+//! the finish is first, the watcher sees it and stays out. Otherwise the finisher sees the mark and
+//! locks, which it can do only after the watcher has unlocked: so it finds the watcher in the list.
 
 use std::sync::PoisonError;
-use std::time::Duration;
 
 use super::sync::Mutex;
 use super::{Completion, Finished};
 
 pub struct Watchers<W>(Mutex<Vec<W>>);
 
-impl<W: PartialEq> Watchers<W> {
+impl<W> Watchers<W> {
     pub fn new() -> Self {
         Self(Mutex::default())
     }
 
-    /// Returns whether the watcher may park, as the work has not ended.
-    pub fn enlist<R: Copy, C>(&self, completion: &Completion<R, C>, watcher: W) -> bool {
+    /// Calls `add` with the list, unless the work has ended.
+    pub fn enlist<R: Copy, C, T>(
+        &self,
+        completion: &Completion<R, C>,
+        add: impl FnOnce(&mut Vec<W>) -> T,
+    ) -> Option<T> {
         let mut list = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !list.contains(&watcher) {
-            list.push(watcher);
-        }
-        completion.sleep(Some(Duration::ZERO));
-        drop(list);
-        completion.result().is_none()
+        completion.watch().then(|| add(&mut list))
     }
 
     #[inline]
-    pub fn wake<C>(&self, finished: &Finished<C>, wake: impl FnMut(W)) {
-        if !finished.is_nothing() {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..).for_each(wake);
+    pub fn take<C>(&self, finished: &Finished<C>) -> Vec<W> {
+        if !finished.is_watched {
+            return Vec::new();
         }
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

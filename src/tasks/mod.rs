@@ -1,26 +1,31 @@
 //! Tasks: work that is started now and awaited later, or never.
 //!
-//! A `task` waits in the `queue` of its kind until a `runner` takes it, or a waiter, or it is
-//! cancelled. Whoever takes it out of the queue, under the queue's lock, owns its one run.
-//! Tasks of lanes and I/O threads, and futures of work that is no task, are `unqueued`. Whoever
-//! needs a future's result is `waiting`.
+//! A `task` waits in the `queue` of its kind, or at a lane's or the I/O threads' station, perhaps
+//! `after` other futures. Whoever claims it owns its one run: a `runner`, a station's thread, a
+//! canceller, or a thread that is `waiting` for its `future`. Work that is no task makes a `promise`.
 
+mod after;
+mod future;
+mod nesting;
+mod promise;
 mod queue;
 mod runner;
 mod task;
-mod unqueued;
 mod waiting;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use queue::Queue;
+use after::After;
+pub use future::{Future, unobserved_failures};
+pub use nesting::unnested;
+pub use promise::{Producer, Promise};
+use queue::{Queue, Queues};
 use task::Home;
-pub use task::{Body, Task, unobserved_failures};
-pub use unqueued::{Producer, Promise, launch_at};
+pub use task::{Body, Task};
 
+use crate::error::{Error, Outcome};
 use crate::hooks::Captured;
-use crate::protocol::Tally;
+use crate::lanes::{Errand, Urgency, Venue};
 use crate::scheduler::Local;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,45 +34,69 @@ pub enum Kind {
     IntraOp,
 }
 
+/// Only an inter-op task may have a `venue`, or come `after` others.
+#[derive(Default)]
+pub struct Options<'a> {
+    pub priority: i64,
+    pub venue: Option<Venue>,
+    pub after: &'a [&'a Task],
+}
+
+/// On an error, none of the body's functions is ever called.
+///
 /// # Safety
 /// The body's functions may be called with its context, on any thread.
 #[inline]
-pub unsafe fn launch(kind: Kind, body: Body, priority: i64) -> Arc<Task> {
-    let local = Local::current();
-    let queue = Queue::of(kind);
+pub unsafe fn launch(kind: Kind, body: Body, options: Options) -> Result<Future, Error> {
+    let (local, Options { priority, venue, after }) = (Local::current(), options);
+    let home = if venue.is_some() { Home::Station } else { Home::Queue(Queue::of(kind)) };
+    let (state, wait) = (Captured::take(), After::new(after, &venue));
     // SAFETY: by this function's contract.
-    let task = unsafe { Task::new(Home::Queue(queue), Some(body), Captured::take(), priority) };
-    if kind == Kind::IntraOp && (local.in_region() || local.threads() == 1) {
-        // SAFETY: the task is in no queue, so this is its only run.
-        unsafe { task.run_inline(local) };
-        return task;
+    let task = unsafe { Task::new(home, Some(body), state, priority, wait) }?;
+    if !after.is_empty() {
+        task.follow(local, after)?;
+    } else if kind == Kind::IntraOp && (local.in_region() || local.threads() == 1) {
+        task.run_inline(local);
+    } else {
+        task.submit(local, venue).inspect_err(|_| task.retract())?;
     }
-    enqueue(queue, local, &task);
-    task
+    Ok(Future::new(task))
 }
 
-/// An inter-op task that carries none of this thread's hooked state.
+/// An inter-op task that carries none of this thread's hooked state, and does not fail.
 ///
 /// # Safety
 /// As for `launch`.
-pub unsafe fn launch_unhooked(body: Body, priority: i64) -> Arc<Task> {
-    let queue = Queue::of(Kind::InterOp);
+pub unsafe fn launch_unhooked(body: Body, priority: i64) -> Result<Arc<Task>, Error> {
+    let home = Home::Queue(Queue::of(Kind::InterOp));
     // SAFETY: by this function's contract.
-    let task = unsafe { Task::new(Home::Queue(queue), Some(body), None, priority) };
-    enqueue(queue, Local::current(), &task);
-    task
+    let task = unsafe { Task::new(home, Some(body), None, priority, None) }?;
+    task.submit(Local::current(), None).inspect_err(|_| task.retract())?;
+    Ok(task)
 }
 
-#[inline]
-fn enqueue(queue: &Queue, local: &Local, task: &Arc<Task>) {
-    let locked = queue.push(Arc::clone(task));
-    if locked.needs_searcher() {
-        runner::summon_or_serve(queue, local, locked);
+impl Task {
+    /// Queues a task that may start. With no thread to be had, it runs here, unless it is for a lane.
+    #[inline]
+    fn submit(self: &Arc<Self>, local: &Local, venue: Option<Venue>) -> Outcome {
+        if let Home::Queue(queue) = self.home {
+            let backlog = queue.push(self)?;
+            runner::summon_or_serve(queue, local, backlog);
+            return Ok(());
+        }
+        let station = venue.expect("a task for a station has a venue").station();
+        match station.submit(local, Arc::clone(self) as _, 0, Urgency::from_now(self.priority)) {
+            Err(Error::NoThreads(_)) if !station.is_lane() => {
+                Arc::clone(self).run(local, 0, &station);
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 }
 
 pub fn limit_changed(kind: Kind) {
-    runner::summon_as_needed(Queue::of(kind), Local::current());
+    runner::summon_as_needed(Queue::of(kind), Local::current(), u32::MAX);
 }
 
 /// Whether an inter-op task of a higher priority seems to be waiting for its turn.
@@ -78,9 +107,7 @@ pub fn is_waiting_above(priority: i64) -> bool {
 
 /// Returns when every future is ready.
 pub fn wait_for_all() {
-    let tallies =
-        [Queue::of(Kind::InterOp).tally(), Queue::of(Kind::IntraOp).tally(), unqueued::tally()];
-    while !Tally::are_settled(tallies) {
-        crate::os::cancellation::sleep(Duration::from_micros(100));
+    while !Queues::get().are_settled() {
+        crate::os::cancellation::sleep(std::time::Duration::from_micros(100));
     }
 }

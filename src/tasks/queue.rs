@@ -1,85 +1,106 @@
-//! The tasks of one kind that have not started, and the count of threads that serve them.
+//! The tasks of one kind that have not started.
 //!
-//! A runner is *running* a task, or *searching*: on its way to the queue or watching it, and sure to
-//! look under the lock before it leaves. The invariant, restored under the lock at every change:
-//! either there is a searcher for each waiting task, or runners are at the limit. So no task is
-//! forgotten, and a stream of tasks wakes nobody while a searcher is there.
+//! Each CPU has a deque, for what the tasks that started on it launch. Launches from outside any task
+//! go to the shared deque, and those with a priority to one heap. Runners take from the front, so a
+//! launcher's tasks start in order. A waiter or a canceller claims its task where it is, and leaves a
+//! stale entry unless that is at an end.
 
 #![forbid(unsafe_code)]
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::CachePadded;
 
 use super::{Kind, Task};
-use crate::protocol::Tally;
+use crate::error::Error;
+use crate::os::affinity;
+use crate::priority_queue::{Perishable, PriorityQueue};
+use crate::protocol::deques::{Deques, Glimpse, SHARED};
+use crate::protocol::{Runners, Tally};
 use crate::scheduler::{PerProcess, Pool, lock};
 
-static QUEUES: PerProcess<[Queue; 2]> = PerProcess::new();
+/// A thief compares this many deques.
+const SAMPLE: usize = 8;
+
+static QUEUES: PerProcess<Queues> = PerProcess::new();
+
+thread_local! {
+    /// The deque of the task that this thread is running.
+    static OWN_DEQUE: Cell<usize> = const { Cell::new(SHARED) };
+}
+
+pub struct Queues {
+    by_kind: [Queue; 2],
+    /// Count every future, for a shutdown. A thread uses the one that is numbered as its deque.
+    tallies: Box<[CachePadded<Tally>]>,
+}
+
+impl Queues {
+    #[inline]
+    pub fn get() -> &'static Self {
+        QUEUES.get().unwrap_or_else(|| {
+            let pool = Pool::get();
+            QUEUES.init(|| Self::new(pool)).0
+        })
+    }
+
+    fn new(pool: &'static Pool) -> Self {
+        let cpus = pool.allowed_cpus.iter().max().map_or(1, |last| last + 1);
+        let queue = |kind| Queue {
+            pool,
+            kind,
+            cpus,
+            deques: Deques::new(cpus),
+            runners: CachePadded::default(),
+            ranked: CachePadded::default(),
+            highest: CachePadded::default(),
+        };
+        let tallies = (0..=cpus).map(|_| CachePadded::default()).collect();
+        Self { by_kind: [Kind::InterOp, Kind::IntraOp].map(queue), tallies }
+    }
+
+    #[inline]
+    pub fn tally(&self) -> &Tally {
+        // A thread that forked inside a task may have the number of a deque that the child lacks.
+        &self.tallies[OWN_DEQUE.get().min(self.tallies.len() - 1)]
+    }
+
+    pub fn are_settled(&self) -> bool {
+        Tally::are_settled(self.tallies.iter().map(|tally| &**tally))
+    }
+}
 
 pub struct Queue {
     pub pool: &'static Pool,
     pub kind: Kind,
-    state: CachePadded<Mutex<State>>,
-    front: CachePadded<Front>,
-    tally: Tally,
+    cpus: usize,
+    deques: Deques<Arc<Task>>,
+    pub runners: CachePadded<Runners>,
+    /// Tasks whose priority is not 0.
+    ranked: CachePadded<Mutex<PriorityQueue<i64, Arc<Task>>>>,
+    /// The first of those priorities, or 0. Written under their lock.
+    highest: CachePadded<AtomicI64>,
 }
 
-/// The front of the queue, to poll without disturbing the lock.
-#[derive(Default)]
-struct Front {
-    /// A `Glimpse`.
-    glimpse: AtomicU64,
-    /// That of the glimpse's task, if there is one.
-    priority: AtomicI64,
-}
-
-/// A task's place in line: by priority, and then by ticket, which is the order of launch.
-pub type Position = (Reverse<i64>, u64);
-
-#[derive(Default)]
-struct State {
-    waiting: BTreeMap<Position, Arc<Task>>,
-    next_ticket: u64,
-    running: u32,
-    searching: u32,
-}
-
-/// The ticket that is first in line or will be, and whether its task is there.
+/// Where a runner has seen a task.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Glimpse(u64);
-
-impl Glimpse {
-    pub fn has_task(self) -> bool {
-        self.0 & 1 == 1
-    }
-
-    pub fn ticket(self) -> u64 {
-        self.0 >> 1
-    }
+pub enum Source {
+    Ranked,
+    Deque(Glimpse),
 }
 
 impl Queue {
     #[inline]
     pub fn of(kind: Kind) -> &'static Self {
-        let queues = QUEUES.get().unwrap_or_else(|| {
-            let pool = Pool::get();
-            QUEUES.init(|| [Kind::InterOp, Kind::IntraOp].map(|kind| Self::new(pool, kind))).0
-        });
-        &queues[kind as usize]
-    }
-
-    fn new(pool: &'static Pool, kind: Kind) -> Self {
-        let (state, front, tally) = Default::default();
-        Self { pool, kind, state, front, tally }
+        &Queues::get().by_kind[kind as usize]
     }
 
     #[inline]
-    fn limit(&self) -> u32 {
+    pub fn limit(&self) -> u32 {
         match self.kind {
             Kind::InterOp => self.pool.interop_threads(),
             Kind::IntraOp => (self.pool.num_threads() - 1).max(1),
@@ -87,121 +108,139 @@ impl Queue {
     }
 
     #[inline]
-    pub fn lock(&self) -> Locked<'_> {
-        Locked { queue: self, state: lock(&self.state) }
+    pub fn deque_of_this_cpu(&self) -> usize {
+        1 + affinity::current_cpu() as usize % self.cpus
     }
 
-    /// Returns with the lock held, for the caller to restore the invariant.
+    /// Runs a task. It keeps one deque though its thread may move, so that its launches stay in order.
     #[inline]
-    pub fn push(&self, task: Arc<Task>) -> Locked<'_> {
-        let mut locked = self.lock();
-        let ticket = locked.state.next_ticket;
-        locked.state.next_ticket += 1;
-        self.tally.launch_in_turn();
-        task.set_ticket(ticket);
-        locked.state.waiting.insert(task.position(), task);
-        locked.update_glimpse();
-        locked
+    pub fn with_own_deque<R>(&self, task: impl FnOnce() -> R) -> R {
+        if OWN_DEQUE.get() != SHARED {
+            return task();
+        }
+        OWN_DEQUE.set(self.deque_of_this_cpu());
+        let result = task();
+        OWN_DEQUE.set(SHARED);
+        result
     }
 
-    /// Takes a task out of its turn. If that succeeds, the caller owns its run.
+    /// Returns how many tasks are now in line there. The caller must see to a runner.
     #[inline]
-    pub fn remove(&self, position: Position) -> Option<Arc<Task>> {
-        let mut locked = self.lock();
-        let removed = locked.state.waiting.remove(&position);
-        locked.update_glimpse();
-        removed
+    pub fn push(&self, task: &Arc<Task>) -> Result<u32, Error> {
+        if task.priority != 0 {
+            return self.edit_ranked(|ranked| {
+                ranked.reserve()?;
+                task.note_queued(SHARED);
+                ranked.push(task.priority, Arc::clone(task));
+                Ok(1)
+            });
+        }
+        // One runner has nobody to get in the way of, and so can start all tasks in order.
+        let index = if self.limit() == 1 { SHARED } else { OWN_DEQUE.get().min(self.cpus) };
+        self.deques.edit(index, |tasks| {
+            if tasks.len() == tasks.capacity() {
+                tasks.retain(|task| !task.is_stale());
+                tasks.try_reserve(tasks.len().max(1))?;
+            }
+            task.note_queued(index);
+            tasks.push_back(Arc::clone(task));
+            Ok(tasks.len() as u32)
+        })
+    }
+
+    /// For a task that has been claimed out of its turn.
+    #[inline]
+    pub fn forget(&self, task: &Task) {
+        match task.queued_in() {
+            Some(_) if task.priority != 0 => self.edit_ranked(|_| ()),
+            Some(index) => self.deques.edit(index, |tasks| {
+                while tasks.back().is_some_and(Perishable::is_stale) {
+                    tasks.pop_back();
+                }
+                trim_front(tasks);
+            }),
+            None => {}
+        }
+    }
+
+    /// Claims the first task. `may_start` is asked under the lock, and so after that task's launch.
+    #[inline]
+    pub fn take(&self, source: Source, may_start: impl Fn() -> bool) -> Option<Arc<Task>> {
+        let claim = |pop: &mut dyn FnMut() -> Option<Arc<Task>>| {
+            may_start().then(|| std::iter::from_fn(pop).find(|task| task.claim()))?
+        };
+        match source {
+            Source::Ranked => self.edit_ranked(|ranked| claim(&mut || ranked.pop())),
+            Source::Deque(glimpse) => self.deques.edit(glimpse.index, |tasks| {
+                let task = claim(&mut || tasks.pop_front());
+                trim_front(tasks);
+                task
+            }),
+        }
+    }
+
+    fn edit_ranked<R>(&self, edit: impl FnOnce(&mut PriorityQueue<i64, Arc<Task>>) -> R) -> R {
+        let mut ranked = lock(&self.ranked);
+        let result = edit(&mut ranked);
+        let highest = ranked.highest().copied().unwrap_or(0);
+        if self.highest.load(Relaxed) != highest {
+            self.highest.store(highest, Relaxed);
+        }
+        result
+    }
+
+    /// The source of the highest priority, where `among_equals` picks a deque.
+    #[inline]
+    pub fn choose(&self, among_equals: impl FnOnce() -> Option<Glimpse>) -> Option<Source> {
+        let highest = self.highest.load(Relaxed);
+        let deque = if highest > 0 { None } else { among_equals() };
+        deque.map(Source::Deque).or((highest != 0).then_some(Source::Ranked))
     }
 
     #[inline]
-    pub fn glimpse(&self) -> Glimpse {
-        Glimpse(self.front.glimpse.load(Relaxed))
+    pub fn glimpse(&self, index: usize) -> Option<Glimpse> {
+        Some(self.deques.glimpse(index)).filter(|glimpse| glimpse.length > 0)
+    }
+
+    /// The longest of a few deques, those of `own`'s cache first. Under recursion its first task is the
+    /// largest, and each theft may cost the task's waiter a sleep.
+    pub fn best_victim(&self, own: usize) -> Option<Glimpse> {
+        let cache_of = |index: usize| self.pool.layout().cache_of(index - 1);
+        let is_near = |index| self.cpus <= SAMPLE || cache_of(index) == cache_of(own);
+        let (near, far) =
+            (self.deques.victims(own, is_near), self.deques.victims(own, |index| !is_near(index)));
+        let sample = self.glimpse(SHARED).into_iter().chain(near).chain(far).take(SAMPLE);
+        sample.reduce(|best, other| if other.length > best.length { other } else { best })
+    }
+
+    /// The first deque after `index` that has tasks, in a circle.
+    pub fn next_in_turn(&self, index: usize) -> Option<Glimpse> {
+        let later = self.deques.victims(index, |other| other > index).next();
+        later.or_else(|| self.glimpse(SHARED)).or_else(|| self.deques.victims(0, |_| true).next())
+    }
+
+    /// Differs from an earlier value, or is `None`, if tasks seem to have come since.
+    pub fn traffic(&self) -> Option<u32> {
+        (!self.deques.has_listed()).then(|| self.deques.glimpse(SHARED).additions)
+    }
+
+    #[inline]
+    pub fn has_tasks(&self) -> bool {
+        self.highest.load(Relaxed) != 0 || self.deques.has_items(self.deque_of_this_cpu())
     }
 
     /// Whether a task of a higher priority seems to be waiting.
     #[inline]
     pub fn has_task_above(&self, priority: i64) -> bool {
-        self.front.priority.load(Relaxed) > priority && self.glimpse().has_task()
-    }
-
-    #[inline]
-    pub fn count_finished(&self) {
-        self.tally.finish();
-    }
-
-    pub fn tally(&self) -> &Tally {
-        &self.tally
+        let highest = self.highest.load(Relaxed);
+        (highest != 0 && highest > priority) || (priority < 0 && self.deques.has_items(SHARED))
     }
 }
 
-pub struct Locked<'a> {
-    queue: &'a Queue,
-    state: MutexGuard<'a, State>,
-}
-
-impl Locked<'_> {
-    #[inline]
-    fn update_glimpse(&self) {
-        let (priority, glimpse) = match self.state.waiting.first_key_value() {
-            Some((&(Reverse(priority), ticket), _)) => (priority, ticket << 1 | 1),
-            None => (0, self.state.next_ticket << 1),
-        };
-        let front = &self.queue.front;
-        if front.glimpse.load(Relaxed) != glimpse {
-            front.priority.store(priority, Relaxed);
-            front.glimpse.store(glimpse, Relaxed);
-        }
-    }
-
-    #[inline]
-    pub fn needs_searcher(&self) -> bool {
-        let State { waiting, running, searching, .. } = &*self.state;
-        (*searching as usize) < waiting.len() && running + searching < self.queue.limit()
-    }
-
-    /// Only for a searcher that has a thread, since others will rely on it.
-    pub fn add_searcher(&mut self) {
-        self.state.searching += 1;
-    }
-
-    pub fn remove_searcher(&mut self) {
-        self.state.searching -= 1;
-    }
-
-    pub fn contains(&self, position: Position) -> bool {
-        self.state.waiting.contains_key(&position)
-    }
-
-    pub fn has_runners(&self) -> bool {
-        self.state.running + self.state.searching > 0
-    }
-
-    /// Turns a searcher into a running runner, if a task waits and the limit allows.
-    #[inline]
-    pub fn start_next(&mut self) -> Option<Arc<Task>> {
-        if self.state.running >= self.queue.limit() {
-            return None;
-        }
-        let (_, task) = self.state.waiting.pop_first()?;
-        self.update_glimpse();
-        self.state.searching -= 1;
-        self.state.running += 1;
-        Some(task)
-    }
-
-    #[inline]
-    pub fn return_to_searching(&mut self) {
-        self.state.running -= 1;
-        self.state.searching += 1;
-    }
-
-    /// A running runner's task is blocked, so it does not count.
-    pub fn suspend_runner(&mut self) {
-        self.state.running -= 1;
-    }
-
-    /// This may exceed the limit for a while: waiting for a turn could deadlock.
-    pub fn resume_runner(&mut self) {
-        self.state.running += 1;
+/// So a deque that shows a length has a task, but for moments.
+#[inline]
+fn trim_front(tasks: &mut VecDeque<Arc<Task>>) {
+    while tasks.front().is_some_and(Perishable::is_stale) {
+        tasks.pop_front();
     }
 }

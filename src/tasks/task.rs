@@ -1,27 +1,26 @@
 //! One task, which is also its own future.
 
 use std::cell::UnsafeCell;
-use std::cmp::Reverse;
 use std::num::NonZeroI32;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16};
 use std::sync::{Arc, OnceLock, Weak};
 
-use super::queue::{Position, Queue};
-use super::{Kind, Producer};
-use crate::error::{CallbackResult, Error, Outcome};
+use super::after::After;
+use super::future::{Callback, Watcher};
+use super::queue::{Queue, Queues};
+use super::{Kind, Producer, unnested};
+use crate::error::{CallbackResult, Error};
 use crate::hooks::Captured;
-use crate::log;
+use crate::lanes::{Errand, Station};
+use crate::memory;
 use crate::observe::{self, Counter};
 use crate::os::{FpMode, fork, tsan};
-use crate::protocol::{Completion, Finished, Watchers};
-use crate::scheduler::{Local, Pool, Turn, Waker};
+use crate::priority_queue::Perishable;
+use crate::protocol::{Completion, Watchers};
+use crate::scheduler::{Local, Turn};
 
-static UNOBSERVED_FAILURES: AtomicU64 = AtomicU64::new(0);
-
-pub fn unobserved_failures() -> u64 {
-    UNOBSERVED_FAILURES.load(Relaxed)
-}
+const NOT_QUEUED: u16 = u16::MAX;
 
 /// What a task runs: a function, a destructor and their context, as C gives them.
 #[derive(Clone, Copy)]
@@ -36,6 +35,7 @@ pub enum End {
     Done,
     Failed(NonZeroI32),
     Cancelled,
+    NoMemory,
     /// The task's `cause` says why.
     Explained,
 }
@@ -45,40 +45,38 @@ impl End {
         result.map_or_else(Self::Failed, |()| Self::Done)
     }
 
-    fn is_failure(self) -> bool {
-        matches!(self, Self::Failed(_) | Self::Explained)
+    #[inline]
+    pub(super) fn is_failure(self) -> bool {
+        !matches!(self, Self::Done | Self::Cancelled)
     }
 }
 
-/// Who makes the future ready.
+/// Where the task waits for a thread.
 pub(super) enum Home {
-    /// Whoever takes the task out of this queue.
     Queue(&'static Queue),
-    /// Whoever claims the task: a thread of its lane or an I/O thread, unless it is cancelled.
+    /// That of a lane, or of the I/O threads.
     Station,
-    /// The holder of a `Promise`. The task has no body.
+    /// Nowhere: it has no body, and the holder of a `Promise` ends it.
     Promise(Weak<dyn Producer>),
 }
 
-pub type Callback = Box<dyn FnOnce(Outcome) + Send>;
-
+/// Once it has ended, dropping it only frees memory: so a queue may do that under its lock.
 pub struct Task {
     pub(super) completion: Completion<End, Callback>,
     body: Option<Body>,
-    /// The launcher's hooked state. Only the owner of the task's run touches it.
+    /// The launcher's hooked state. Only whoever has claimed the task touches it.
     state: UnsafeCell<Option<Box<Captured>>>,
     pub(super) home: Home,
-    priority: i64,
-    ticket: AtomicU64,
+    pub(super) priority: i64,
+    pub(super) after: Option<Box<After>>,
     fp_mode: FpMode,
-    fork_generation: u32,
-    /// The task's run has an owner. For a task in a `Queue`, this only saves looking there.
-    pub(super) is_claimed: AtomicBool,
-    /// Someone has been given the result.
-    observed: AtomicBool,
-    cause: OnceLock<Box<Error>>,
-    /// Waiters that sleep on their own parkers, since their lanes may wake them as well.
-    pub(super) watchers: Watchers<Waker>,
+    pub(super) fork_generation: u32,
+    /// The deque that it went to.
+    queued_in: AtomicU16,
+    is_claimed: AtomicBool,
+    pub(super) notice: AtomicU8,
+    pub(super) cause: OnceLock<Arc<Error>>,
+    pub(super) watchers: Watchers<Watcher>,
 }
 
 // SAFETY: the launcher has promised that the body may run on any thread, and `state` is used by one.
@@ -87,6 +85,8 @@ unsafe impl Send for Task {}
 unsafe impl Sync for Task {}
 
 impl Task {
+    /// A shutdown waits until the task has been finished or retracted.
+    ///
     /// # Safety
     /// The body's functions may be called with its context, on any thread.
     #[inline]
@@ -95,53 +95,86 @@ impl Task {
         body: Option<Body>,
         state: Option<Captured>,
         priority: i64,
-    ) -> Arc<Self> {
-        let task = Arc::new(Self {
-            completion: Completion::new(),
-            body,
-            state: UnsafeCell::new(state.map(Box::new)),
-            home,
-            priority,
-            ticket: AtomicU64::new(0),
-            fp_mode: FpMode::current(),
-            fork_generation: fork::generation(),
-            is_claimed: AtomicBool::new(false),
-            observed: AtomicBool::new(false),
-            cause: OnceLock::new(),
-            watchers: Watchers::new(),
-        });
-        tsan::release(&task.body);
-        task
+        after: Option<After>,
+    ) -> Result<Arc<Self>, Error> {
+        let task = memory::fallibly(|| {
+            Arc::new(Self {
+                completion: Completion::new(),
+                body,
+                state: UnsafeCell::new(state.map(Box::new)),
+                home,
+                priority,
+                after: after.map(Box::new),
+                fp_mode: FpMode::current(),
+                fork_generation: fork::generation(),
+                queued_in: AtomicU16::new(NOT_QUEUED),
+                is_claimed: AtomicBool::new(false),
+                notice: AtomicU8::new(0),
+                cause: OnceLock::new(),
+                watchers: Watchers::new(),
+            })
+        })?;
+        task.mark_launch();
+        Queues::get().tally().launch();
+        Ok(task)
     }
 
-    pub(super) fn set_ticket(&self, ticket: u64) {
-        self.ticket.store(ticket, Relaxed);
+    /// Tells ThreadSanitizer that the task comes after what this thread has done.
+    #[inline]
+    pub(super) fn mark_launch(&self) {
+        tsan::release(&self.body);
+    }
+
+    /// For a launch that is refused.
+    #[cold]
+    pub(super) fn retract(&self) {
+        assert!(self.claim(), "nobody else has the task");
+        // SAFETY: this thread has claimed the task.
+        drop(unsafe { self.take_state() });
+        self.after.as_ref().map(|after| after.take_venue());
+        Queues::get().tally().finish();
+    }
+
+    /// Whoever this succeeds for owns the task's one run, and must finish it.
+    #[inline]
+    pub(super) fn claim(&self) -> bool {
+        !self.is_claimed.swap(true, Relaxed)
     }
 
     #[inline]
-    pub(super) fn position(&self) -> Position {
-        (Reverse(self.priority), self.ticket.load(Relaxed))
+    pub(super) fn note_queued(&self, deque: usize) {
+        self.queued_in.store(deque as u16, Release);
+    }
+
+    /// `None` until the task may start. A waiter that sees more comes after the task's predecessors.
+    #[inline]
+    pub(super) fn queued_in(&self) -> Option<usize> {
+        Some(self.queued_in.load(Acquire)).filter(|&deque| deque != NOT_QUEUED).map(usize::from)
+    }
+
+    #[inline]
+    pub(super) fn is_queued(&self) -> bool {
+        !self.is_claimed.load(Relaxed) && self.queued_in().is_some()
     }
 
     /// Runs the body in the task's own context, and leaves its floating-point mode on this thread.
     ///
     /// # Safety
-    /// The caller owns the task's one run.
+    /// The caller has claimed the task.
     #[inline]
-    pub(super) unsafe fn run(&self, local: &Local, queue: &Queue, turn: Option<&dyn Turn>) -> End {
-        self.is_claimed.store(true, Relaxed);
+    pub(super) unsafe fn call(&self, local: &Local, queue: &Queue, turn: Option<&dyn Turn>) -> End {
         // SAFETY: by this function's contract.
         local.call_task(queue.pool, queue.kind == Kind::IntraOp, turn, || unsafe {
             self.enter(local)
         })
     }
 
-    /// As `run`, in a context that the caller has made for it.
+    /// As `call`, in a context that the caller has made for it.
     ///
     /// # Safety
-    /// As for `run`.
+    /// As for `call`.
     #[inline]
-    pub(super) unsafe fn enter(&self, local: &Local) -> End {
+    unsafe fn enter(&self, local: &Local) -> End {
         tsan::acquire(&self.body);
         self.fp_mode.adopt();
         // SAFETY: by this function's contract.
@@ -150,12 +183,10 @@ impl Task {
         Captured::around(state.as_deref(), || unsafe { self.run_body(local) })
     }
 
-    /// Runs and finishes the task as a plain call.
-    ///
-    /// # Safety
-    /// As for `run`.
-    pub(super) unsafe fn run_inline(&self, local: &Local) {
-        // SAFETY: by this function's contract.
+    /// Runs and finishes a new task as a plain call.
+    pub(super) fn run_inline(self: &Arc<Self>, local: &Local) {
+        assert!(self.claim(), "nobody else has the task");
+        // SAFETY: this thread has claimed the task.
         unsafe {
             let end = local.call_inline(local.id(), None, || self.run_body(local));
             drop(self.take_state());
@@ -163,8 +194,23 @@ impl Task {
         }
     }
 
+    /// Runs the task on this thread, if it is waiting in `queue`.
+    #[inline]
+    pub(super) fn run_here(self: &Arc<Self>, local: &Local, queue: &Queue) -> bool {
+        let is_claimed = self.is_queued() && self.claim();
+        if is_claimed {
+            queue.forget(self);
+            // SAFETY: this thread has claimed the task.
+            let call = || unsafe { self.call(local, queue, None) };
+            let end = queue.with_own_deque(|| FpMode::preserved(call));
+            // SAFETY: likewise.
+            unsafe { self.finish(end) }.run(local, None);
+        }
+        is_claimed
+    }
+
     /// # Safety
-    /// As for `run`.
+    /// As for `call`.
     #[inline]
     unsafe fn run_body(&self, local: &Local) -> End {
         let (observer, kind) = (&local.observer, observe::Kind::Task);
@@ -181,7 +227,7 @@ impl Task {
     }
 
     /// # Safety
-    /// As for `run`, and the body will not run afterwards.
+    /// As for `call`, and the body will not run afterwards.
     #[inline]
     unsafe fn destroy_context(&self) {
         if let Some(Body { destroy: Some(destroy), context, .. }) = self.body {
@@ -190,171 +236,66 @@ impl Task {
         }
     }
 
-    /// Lets go of the context and the hooked state, in place of running the body.
-    ///
     /// # Safety
-    /// As for `run`.
-    pub(super) unsafe fn discard(&self, local: &Local) {
-        tsan::acquire(&self.body);
-        // SAFETY: by this function's contract.
-        local.call_inline(local.id(), None, || unsafe {
-            self.destroy_context();
-            drop(self.take_state());
-        });
-    }
-
-    /// # Safety
-    /// As for `run`.
+    /// As for `call`.
     #[inline]
     unsafe fn take_state(&self) -> Option<Box<Captured>> {
-        // SAFETY: only the owner of the run comes here.
+        // SAFETY: only whoever has claimed the task comes here.
         unsafe { (*self.state.get()).take() }
     }
 
-    /// Makes the future ready. Calls no user code and does not block.
-    ///
-    /// # Safety
-    /// As for `run`, and it is called once.
-    #[inline]
-    pub(super) unsafe fn finish(&self, end: End) -> Aftermath<'_> {
-        // SAFETY: by this function's contract.
-        Aftermath { task: self, end, finished: unsafe { self.completion.finish(end) } }
-    }
-
-    /// The end that stands for `outcome`.
-    pub(super) fn explain(&self, outcome: Outcome) -> End {
-        match outcome {
-            Ok(()) => End::Done,
-            Err(Error::Cancelled) => End::Cancelled,
-            Err(cause) => {
-                self.cause.get_or_init(|| Box::new(cause));
-                End::Explained
-            }
-        }
-    }
-
-    #[inline]
-    fn outcome(&self, end: End) -> Outcome {
-        match end {
-            End::Done => Ok(()),
-            End::Failed(code) => Err(code.into()),
-            End::Cancelled => Err(Error::Cancelled),
-            End::Explained => Err(Error::clone(self.cause.get().expect("`explain` came first"))),
-        }
-    }
-
-    fn is_inherited(&self) -> bool {
-        self.fork_generation != fork::generation()
-    }
-
-    /// What a wait would return now, if it would return.
-    #[inline]
-    pub(super) fn try_wait(&self) -> Option<Outcome> {
-        let Some(end) = self.completion.result() else {
-            return self.is_inherited().then_some(Err(Error::Forked));
-        };
-        if end.is_failure() {
-            self.observed.store(true, Relaxed);
-        }
-        Some(self.outcome(end))
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.completion.result().is_some() || self.is_inherited()
-    }
-
-    /// Runs the task on this thread, unless it has been taken from `queue`.
-    #[inline]
-    pub(super) fn run_here(&self, local: &Local, queue: &Queue) -> bool {
-        // SAFETY: it is called only by the owner of the run.
-        let run = || FpMode::preserved(|| unsafe { self.run(local, queue, None) });
-        self.take_and_end(local, queue, run)
-    }
-
-    pub fn cancel(&self) -> bool {
-        if self.is_ready() {
+    /// Ends the task without running it, unless it has been claimed. Returns whether this call did.
+    pub(super) fn abandon(self: &Arc<Self>, local: &Local, end: impl FnOnce() -> End) -> bool {
+        if !self.claim() {
             return false;
         }
-        let local = Local::current();
-        let discard = || {
-            // SAFETY: it is called only by the owner of the run.
-            unsafe { self.discard(local) };
-            End::Cancelled
-        };
-        match &self.home {
-            Home::Queue(queue) => self.take_and_end(local, queue, discard),
-            Home::Station => self.claim_and_end(local, discard),
-            Home::Promise(producer) => producer.upgrade().is_some_and(|it| it.cancel(local, self)),
+        if let Home::Queue(queue) = self.home {
+            queue.forget(self);
         }
-    }
-
-    /// Takes the task from its queue, if it is there, and ends it as `end` says.
-    #[inline]
-    fn take_and_end(&self, local: &Local, queue: &Queue, end: impl FnOnce() -> End) -> bool {
-        if self.is_claimed.load(Relaxed) {
-            return false;
-        }
-        let Some(task) = queue.remove(self.position()) else { return false };
-        // SAFETY: taking the task from the queue gave this thread its one run.
-        unsafe { task.finish(end()) }.run(local, None);
-        queue.count_finished();
+        let (task, end) = (Arc::clone(self), end());
+        let venue = self.after.as_ref().and_then(|after| after.take_venue());
+        // SAFETY: this thread has claimed the task.
+        unnested(local, move |local| unsafe {
+            tsan::acquire(&task.body);
+            local.call_inline(local.id(), None, || {
+                task.destroy_context();
+                drop((task.take_state(), venue));
+            });
+            task.finish(end).run(local, None);
+        });
         true
     }
 
-    pub fn on_complete(&self, callback: Callback) -> Outcome {
-        if self.completion.result().is_none() && self.is_inherited() {
-            return Err(Error::Forked);
-        }
-        self.observed.store(true, Relaxed);
-        let due = (self.completion.set_callback(callback))
-            .map_err(|_| Error::InvalidState("the future has a completion callback already"))?;
-        if let Some(callback) = due {
-            let end = self.completion.result().expect("a callback is due only after the end");
-            let local = Local::current();
-            local.call_inline(local.id(), None, || callback(self.outcome(end)));
-        }
-        Ok(())
+    pub fn cancel(self: &Arc<Self>) -> bool {
+        let local = Local::current();
+        !self.is_ready()
+            && match &self.home {
+                Home::Promise(work) => work.upgrade().is_some_and(|work| work.cancel(local, self)),
+                _ => self.abandon(local, || End::Cancelled),
+            }
     }
 }
 
-impl Drop for Task {
-    fn drop(&mut self) {
-        if let Some(end) = self.completion.result()
-            && end.is_failure()
-            && !*self.observed.get_mut()
-            && !self.is_inherited()
-        {
-            UNOBSERVED_FAILURES.fetch_add(1, Relaxed);
-            let failure = match end {
-                End::Failed(code) => format!("a task failed with status {code}"),
-                _ => self.cause.get().and_then(|cause| cause.message()).unwrap_or_default().into(),
-            };
-            log::warn(&format!("{failure}, and nobody waited for it"));
-        }
-    }
-}
-
-/// What is left to do when a future has become ready.
-#[must_use]
-pub(super) struct Aftermath<'a> {
-    task: &'a Task,
-    end: End,
-    finished: Finished<'a, Callback>,
-}
-
-impl Aftermath<'_> {
-    /// Whether there is anyone to wake or call, or a failure that dropping the task might log.
-    pub fn is_needed(&self) -> bool {
-        !self.finished.is_nothing() || self.end.is_failure()
-    }
-
+impl Perishable for Arc<Task> {
     #[inline]
-    pub fn run(self, local: &Local, turn: Option<&dyn Turn>) {
-        let Self { task, end, finished } = self;
-        task.watchers.wake(&finished, Waker::wake);
-        if let Some(callback) = finished.announce() {
-            let call = || callback(task.outcome(end));
-            FpMode::preserved(|| local.call_task(Pool::get(), false, turn, call));
+    fn is_stale(&self) -> bool {
+        self.is_claimed.load(Relaxed)
+    }
+}
+
+impl Errand for Task {
+    fn run(self: Arc<Self>, local: &Local, _: u64, station: &Station) {
+        if self.claim() {
+            // SAFETY: this thread has claimed the task.
+            unsafe { self.finish(station.call(local, || self.enter(local))) }.run(local, None);
         }
+    }
+
+    fn refuse(self: Arc<Self>, local: &Local, _: u64, cause: Error) {
+        self.abandon(local, || self.explain(Err(cause)));
+    }
+
+    fn is_withdrawn(&self, _: u64) -> bool {
+        self.is_claimed.load(Relaxed)
     }
 }

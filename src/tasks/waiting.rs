@@ -1,21 +1,29 @@
 //! Waiting for a future, and what a waiter may run meanwhile.
 
+#![forbid(unsafe_code)]
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::future::Watcher;
+use super::nesting::take_postponed_step;
 use super::queue::Queue;
-use super::runner;
 use super::task::{Home, Task};
+use super::{Kind, runner};
 use crate::error::{Error, Outcome};
 use crate::lanes::{Held, OwnLane};
+use crate::os::clock::{self, MICROSECOND, Nanos};
 use crate::scheduler::{Local, Pool, Spin};
 
 /// How often the waiter of a task that has not started asks whether it can still get a thread.
 const RECHECK: Duration = Duration::from_millis(100);
+/// About what it costs to give a core to another thread and to get it back. A waiter spins no longer
+/// than this while tasks are queued for want of a runner.
+const HAND_OVER: Nanos = 8 * MICROSECOND;
 
 impl Task {
     #[inline]
-    pub fn wait(&self) -> Outcome {
+    pub fn wait(self: &Arc<Self>) -> Outcome {
         if let Some(outcome) = self.try_wait() {
             return outcome;
         }
@@ -28,7 +36,7 @@ impl Task {
         self.try_wait().expect("an untimed wait ends with the task")
     }
 
-    pub fn wait_for(&self, timeout: Duration) -> Outcome {
+    pub fn wait_for(self: &Arc<Self>, timeout: Duration) -> Outcome {
         if !self.is_ready() && !timeout.is_zero() {
             let (local, deadline) = (Local::current(), Instant::now() + timeout);
             Held::Place.given_up(local, || {
@@ -43,7 +51,7 @@ impl Task {
     /// Calls `use_step` with the task that has to start for this future's sake, and its queue: this
     /// task itself, or the next step of a promise.
     #[inline]
-    fn with_step<R>(&self, use_step: impl FnOnce(&Self, &Queue) -> R) -> Option<R> {
+    fn with_step<R>(self: &Arc<Self>, use_step: impl FnOnce(&Arc<Self>, &Queue) -> R) -> Option<R> {
         let promised: Arc<Self>;
         let step = match &self.home {
             Home::Promise(producer) => {
@@ -58,8 +66,8 @@ impl Task {
 
     /// Runs the next step, if it is queued and may run here. Returns whether the future is ready.
     #[inline]
-    fn run_if_fit(&self, local: &Local) -> bool {
-        let run = |step: &Self, queue: &Queue| {
+    fn run_if_fit(self: &Arc<Self>, local: &Local) -> bool {
+        let run = |step: &Arc<Self>, queue: &Queue| {
             let is_for_this_thread = !runner::is_separate(queue) || local.is_task_thread();
             // A lane's thread would bury the task under the lane's work, which may wait for it too.
             is_for_this_thread
@@ -72,10 +80,10 @@ impl Task {
 
     /// Waits for a while: at the most until the future is ready or the deadline has passed.
     #[inline(never)]
-    fn block(&self, local: &Local, deadline: Option<Instant>) {
+    fn block(self: &Arc<Self>, local: &Local, deadline: Option<Instant>) {
         let pool = Pool::get();
         let lane = OwnLane::of(local).filter(|_| deadline.is_none());
-        if lane.is_some_and(|lane| lane.serve_one(local)) {
+        if take_postponed_step(local) || lane.is_some_and(|lane| lane.serve_one(local)) {
             return;
         }
         let time_left =
@@ -85,20 +93,12 @@ impl Task {
                 || time_left() == Some(Duration::ZERO)
                 || lane.is_some_and(OwnLane::has_work)
         };
-        let mut spin = Spin::for_task(pool);
-        while spin.keep_on() {
-            if is_over() {
-                return;
-            }
+        if spin_until(pool, is_over) {
+            return;
         }
         let is_stranded = local.while_blocked(pool, || {
             while !is_over() {
-                // `None` unless the step is queued, and else whether it has threads to count on.
-                let is_served = self.with_step(|step, queue| {
-                    let is_queued = queue.lock().contains(step.position());
-                    is_queued.then(|| runner::summon_as_needed(queue, local))
-                });
-                let is_served = is_served.flatten();
+                let is_served = self.is_served(local);
                 if is_served == Some(false) && deadline.is_none() {
                     return true;
                 }
@@ -111,16 +111,59 @@ impl Task {
             }
             false
         });
-        // With no thread to be had, a short stack or the wrong pool is the lesser evil.
-        if is_stranded {
+        // With no thread to be had, a short stack, the wrong pool or another task is the lesser evil.
+        if is_stranded && self.is_blocked() {
+            _ = QUEUES.into_iter().any(|kind| runner::run_one(Queue::of(kind), local));
+        } else if is_stranded {
             self.with_step(|step, queue| step.run_here(local, queue));
         }
     }
 
+    /// Whether the future has threads to count on. `None` if it waits for no task to start.
+    fn is_served(self: &Arc<Self>, local: &Local) -> Option<bool> {
+        let summon = |queue: &Queue| runner::summon_as_needed(queue, local, 1);
+        if self.is_blocked() {
+            let is_served = |queue| summon(queue) || queue.runners.count() > 0;
+            return Some(QUEUES.map(Queue::of).into_iter().all(is_served));
+        }
+        self.with_step(|step, queue| step.is_queued().then(|| summon(queue))).flatten()
+    }
+
     /// Sleeps on the thread's own parker, unless the future is ready. May return early.
     fn park(&self, local: &Local, timeout: Option<Duration>) {
-        if self.watchers.enlist(&self.completion, local.waker()) {
+        let waker = local.waker();
+        let add = |watchers: &mut Vec<Watcher>| {
+            let mut latest = watchers.iter().rev().map_while(|watcher| match watcher {
+                Watcher::Thread(other) => Some(*other),
+                Watcher::Successor(_) => None,
+            });
+            if !latest.any(|other| other == waker) {
+                watchers.push(Watcher::Thread(waker));
+            }
+        };
+        if self.watchers.enlist(&self.completion, add).is_some() {
             local.park(timeout);
         }
     }
+}
+
+const QUEUES: [Kind; 2] = [Kind::InterOp, Kind::IntraOp];
+
+/// Returns false when it is time to sleep.
+fn spin_until(pool: &'static Pool, is_over: impl Fn() -> bool) -> bool {
+    let queue = Queue::of(Kind::InterOp);
+    let (mut spin, mut last_look) = (Spin::for_task(pool), clock::now());
+    while spin.keep_on() {
+        if is_over() {
+            return true;
+        }
+        let now = clock::now();
+        if now.wrapping_sub(last_look) >= HAND_OVER {
+            if queue.runners.count() >= queue.limit() && queue.has_tasks() {
+                break;
+            }
+            last_look = now;
+        }
+    }
+    false
 }

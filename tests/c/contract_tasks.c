@@ -66,6 +66,41 @@ CASE(tasks_start_in_order, BOTH_POOL_MODES) {
   AWAIT(next_turn == COUNT_OF(turns));
 }
 
+static int32_t launch_turns(void* turns) {
+  for (int i = 0; i < 1000; i++) {
+    ((int*)turns)[i] = i;
+    CHECK_OK(treadle_launch(take_turn, (int*)turns + i));
+  }
+  AWAIT(next_turn == 1000);
+  return 0;
+}
+
+CASE(the_tasks_of_one_task_start_in_order_while_it_runs, BOTH_POOL_MODES) {
+  static int turns[1000];
+  CHECK_OK(treadle_set_num_interop_threads(2));
+  CHECK_OK(finish_on_worker(start(launch_turns, turns)));
+}
+
+static int32_t relaunch_until_done(void* done) {
+  return *(atomic_int*)done < 2 ? treadle_launch(relaunch_until_done, done) : 0;
+}
+
+static int32_t launch_and_stay(void* done) {
+  CHECK_OK(treadle_launch(count_task, done));
+  AWAIT(*(atomic_int*)done == 2);
+  return 0;
+}
+
+CASE(tasks_that_keep_launching_more_starve_no_other, "", "cpus=0") {
+  static atomic_int done;
+  CHECK_OK(treadle_set_num_interop_threads(2));
+  CHECK_OK(treadle_launch(relaunch_until_done, &done));
+  CHECK_OK(treadle_launch(launch_and_stay, &done));
+  CHECK_OK(treadle_launch(count_task, &done));
+  CHECK_OK(treadle_shutdown());
+  CHECK_EQ(done, 2);
+}
+
 CASE(exactly_the_interop_count_run_at_once, "cpus=1", "", "cpus=1 TREADLE_POOLS=separate") {
   static blocker tasks;
   CHECK_OK(treadle_set_num_interop_threads(5));

@@ -118,6 +118,26 @@ void completion_callbacks() {
 
 std::atomic<int> warnings{0};
 
+void tasks_after_futures() {
+  auto left = treadle::launch_future([] { return 3; });
+  auto right = treadle::launch_future([] { return 4; });
+  const treadle::TaskOptions both = treadle::after(left, right);
+  auto sum = treadle::launch_future(
+      [left = std::move(left), right = std::move(right)]() mutable {
+        CHECK(left.poll() && right.poll());
+        return left.get() + right.get();
+      },
+      both);
+  CHECK(sum.get() == 7);
+
+  auto last = treadle::launch_future([] { throw Boom{5}; });
+  for (int step = 0; step < 1000; step++) {
+    last = treadle::launch_future([] { CHECK(false); }, treadle::after(last));
+  }
+  CHECK(boom_from([&] { last.wait(); }) == 5);
+  CHECK(error_from([&] { static_cast<void>(treadle::after(sum)); }) == TREADLE_ERROR_INVALID_STATE);
+}
+
 void unreceived_exceptions_are_logged_and_counted() {
   treadle::shutdown();
   CHECK(treadle::get_unobserved_failures() == 0);  // Every failure so far was received.
@@ -145,5 +165,6 @@ int main() {
   timed_waits();
   callable_dies_before_the_future_is_ready();
   completion_callbacks();
+  tasks_after_futures();
   unreceived_exceptions_are_logged_and_counted();
 }

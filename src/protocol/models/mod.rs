@@ -10,6 +10,7 @@ mod hold;
 mod mailbox;
 mod published;
 mod resizing;
+mod runners;
 mod signals;
 mod tally;
 mod thefts;

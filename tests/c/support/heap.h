@@ -3,9 +3,12 @@
 #pragma once
 
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+#include "check.h"
 
 static struct {
   atomic_long allocations;
@@ -35,7 +38,17 @@ void on_free(const void* block) {
   heap.live_bytes -= is_live_block(block) ? (long)size_of_block(block) : 0;
 }
 
+static inline void ration_allocations(long count) {
+  (void)count;
+  skip("AddressSanitizer's allocator cannot be made to fail");
+}
+
 #else
+
+static _Thread_local long allocations_left = LONG_MAX;
+
+// After this many more, each of the calling thread's allocations fails.
+static inline void ration_allocations(long count) { allocations_left = count; }
 
 void* glibc_malloc(size_t size) __asm__("__libc_malloc");
 void* glibc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
@@ -49,17 +62,19 @@ static void* note_allocation(void* block) {
   return block;
 }
 
-void* malloc(size_t size) { return note_allocation(glibc_malloc(size)); }
+#define RATIONED(allocation) (allocations_left-- > 0 ? note_allocation(allocation) : NULL)
 
-void* calloc(size_t count, size_t size) { return note_allocation(glibc_calloc(count, size)); }
+void* malloc(size_t size) { return RATIONED(glibc_malloc(size)); }
+
+void* calloc(size_t count, size_t size) { return RATIONED(glibc_calloc(count, size)); }
 
 void* realloc(void* block, size_t size) {
-  heap.live_bytes -= (long)malloc_usable_size(block);
-  return note_allocation(glibc_realloc(block, size));
+  heap.live_bytes -= allocations_left > 0 ? (long)malloc_usable_size(block) : 0;
+  return RATIONED(glibc_realloc(block, size));
 }
 
 void* aligned_alloc(size_t alignment, size_t size) {
-  return note_allocation(glibc_memalign(alignment, size));
+  return RATIONED(glibc_memalign(alignment, size));
 }
 
 int posix_memalign(void** out, size_t alignment, size_t size) {

@@ -1,0 +1,139 @@
+//! Deques to steal from, and a list of those worth a look, so that no thief polls them all. The OpenMP
+//! runtime uses this file too.
+//!
+//! Each deque has a lock, since a waiter may take only certain items, from wherever they are. Its
+//! `Glimpse` is written under that lock and read without. So is its bit in the list: an edit that
+//! leaves items sets the bit, and only a thief that finds the deque empty clears it. So an owner that
+//! nobody visits writes only its own cache line. `SHARED`, which has no owner, is always listed.
+//!
+//! Whenever its lock is free, a deque with items is listed and shows a length. So if one thread adds an
+//! item and fences, and another fences later and looks, it finds the item unless that has been taken.
+
+use std::collections::VecDeque;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crossbeam_utils::CachePadded;
+
+use super::sync::{AtomicU64, Mutex};
+
+/// The deque of those who have none.
+pub const SHARED: usize = 0;
+
+/// An empty deque keeps no more room than this.
+const KEPT_CAPACITY: usize = 4096;
+
+/// A deque as it was a moment ago. It differs after each addition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Glimpse {
+    pub index: usize,
+    pub length: u32,
+    pub additions: u32,
+}
+
+pub struct Deques<T> {
+    deques: Box<[CachePadded<Deque<T>>]>,
+    list: Box<[CachePadded<AtomicU64>]>,
+}
+
+struct Deque<T> {
+    /// The items, and whether the deque is listed.
+    state: Mutex<(VecDeque<T>, bool)>,
+    /// The additions above the length.
+    glimpse: AtomicU64,
+}
+
+impl<T> Deques<T> {
+    /// They are numbered from 1, after `SHARED`.
+    pub fn new(owners: usize) -> Self {
+        let deque = |index| Deque {
+            state: Mutex::new((VecDeque::new(), index == SHARED)),
+            glimpse: AtomicU64::new(0),
+        };
+        Self {
+            deques: (0..=owners).map(deque).map(CachePadded::new).collect(),
+            list: (0..owners.div_ceil(64).max(1)).map(|_| CachePadded::default()).collect(),
+        }
+    }
+
+    #[inline]
+    pub fn glimpse(&self, index: usize) -> Glimpse {
+        let word = self.deques[index].glimpse.load(Relaxed);
+        Glimpse { index, length: word as u32, additions: (word >> 32) as u32 }
+    }
+
+    #[inline]
+    pub fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        let deque = &self.deques[index];
+        let mut state = deque.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (items, is_listed) = &mut *state;
+        let result = edit(items);
+        let (old, length) = (self.glimpse(index), items.len().min(u32::MAX as usize) as u32);
+        let additions = old.additions.wrapping_add((length > old.length).into());
+        deque.glimpse.store(u64::from(additions) << 32 | u64::from(length), Relaxed);
+        if length > 0 && !*is_listed {
+            *is_listed = true;
+            let (word, bit) = self.place_in_list(index);
+            word.fetch_or(bit, Relaxed);
+        } else if length == 0 && items.capacity() > KEPT_CAPACITY {
+            *items = VecDeque::new();
+        }
+        result
+    }
+
+    /// The owners' deques that have items, in a circle from the one after `own`. It looks only at those
+    /// that are `of_interest`.
+    #[inline]
+    pub fn victims(
+        &self,
+        own: usize,
+        of_interest: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = Glimpse> {
+        let (words, later) = (self.list.len(), u64::MAX << (own % 64));
+        let listed = (0..=words).flat_map(move |step| {
+            let word = (own / 64 + step) % words;
+            let mask =
+                [later, u64::MAX, !later][usize::from(step > 0) + usize::from(step == words)];
+            let mut bits = self.list[word].load(Relaxed) & mask;
+            std::iter::from_fn(move || {
+                let bit = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+                bits &= bits - 1;
+                Some(word * 64 + bit + 1)
+            })
+        });
+        listed.filter(move |&index| of_interest(index)).filter_map(|index| self.visit(index))
+    }
+
+    /// Whether a deque seems to have items.
+    #[inline]
+    pub fn has_items(&self, own: usize) -> bool {
+        self.glimpse(own).length > 0
+            || self.glimpse(SHARED).length > 0
+            || self.victims(own, |_| true).next().is_some()
+    }
+
+    /// Whether an owner has added an item since a thief last found its deque empty.
+    #[inline]
+    pub fn has_listed(&self) -> bool {
+        self.list.iter().any(|word| word.load(Relaxed) != 0)
+    }
+
+    fn visit(&self, index: usize) -> Option<Glimpse> {
+        let glimpse = self.glimpse(index);
+        if glimpse.length > 0 {
+            return Some(glimpse);
+        }
+        if let Ok(mut state) = self.deques[index].state.try_lock()
+            && state.0.is_empty()
+            && std::mem::take(&mut state.1)
+        {
+            let (word, bit) = self.place_in_list(index);
+            word.fetch_and(!bit, Relaxed);
+        }
+        None
+    }
+
+    fn place_in_list(&self, index: usize) -> (&AtomicU64, u64) {
+        (&self.list[(index - 1) / 64], 1 << ((index - 1) % 64))
+    }
+}
