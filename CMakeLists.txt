@@ -37,7 +37,7 @@ include(cmake/TreadleTargets.cmake)
 include(cmake/Package.cmake)
 include(cmake/Cargo.cmake)
 
-treadle_build_with_cargo(Treadle::treadle PACKAGE treadle LIBRARY treadle
+treadle_build_with_cargo(Treadle::treadle PACKAGE treadle-library LIBRARY treadle
                          ENVIRONMENT TREADLE_DEFAULT_BACKEND=${TREADLE_DEFAULT_BACKEND})
 set_target_properties(Treadle::Eigen PROPERTIES IMPORTED_GLOBAL ON)
 if(TREADLE_BUILD_OPENMP)

@@ -31,9 +31,9 @@ fn main() {
     ] {
         println!("cargo::rustc-cdylib-link-arg={argument}");
     }
-    // `src/os/tsan.rs` hides these calls from ThreadSanitizer.
+    // `treadle-tsan` hides these calls from ThreadSanitizer.
     if library == "treadle_omp" {
-        for name in include_str!("../src/os/tsan.wrapped").lines() {
+        for name in include_str!("../tsan/wrapped.txt").lines() {
             println!("cargo::rustc-link-arg=-Wl,--wrap={name}");
         }
     }

@@ -175,8 +175,8 @@ build_project() {
 
 # Prints the path of a core in which TREADLE_WITHOUT leaves out one rule of src/rules.rs.
 build_ablation_core() {
-  cargo build --quiet --locked --release --manifest-path "$root/Cargo.toml" --features ablation \
-    --target-dir "$build/ablation"
+  cargo build --quiet --locked --release --manifest-path "$root/Cargo.toml" --package treadle-library \
+    --features treadle-core/ablation --target-dir "$build/ablation"
   echo "$build/ablation/release/libtreadle.so"
 }
 
@@ -186,5 +186,8 @@ loom_cargo() {
   RUSTFLAGS="--cfg loom" CARGO_TARGET_DIR=$build/loom CARGO_PROFILE_RELEASE_LTO=off \
     CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 cargo "$@"
 }
+
+# shellcheck disable=SC2034 # The scripts use it.
+loom_models=(test --locked --release --package treadle-core --package treadle-openmp --lib)
 
 use_unpacked_tools

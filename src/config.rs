@@ -23,6 +23,11 @@ pub fn settings() -> &'static Settings {
     SETTINGS.get().unwrap_or_else(read_environment)
 }
 
+/// Whether this copy of the core has been used.
+pub fn is_read() -> bool {
+    SETTINGS.get().is_some()
+}
+
 /// A program that never used Treadle gets no warnings about its settings from this.
 pub fn wants_summary() -> bool {
     SETTINGS.get().map_or_else(|| Settings::read(look_up).0.summary, |settings| settings.summary)

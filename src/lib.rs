@@ -44,6 +44,9 @@ mod teams;
 mod graphs;
 
 // What programs call.
-mod capi;
+pub mod capi;
 mod info;
 mod lifecycle;
+
+pub use memory::Allocator;
+pub use observe::summarise_if_unused;

@@ -61,17 +61,12 @@ pub fn push<T>(list: &mut Vec<T>, item: T) -> Result<(), Error> {
 /// Counts the small blocks that the system has refused.
 static REFUSALS: AtomicUsize = AtomicUsize::new(0);
 
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator {
-    reserve: UnsafeCell::new([MaybeUninit::uninit(); BLOCKS]),
-    is_taken: [const { AtomicBool::new(false) }; BLOCKS],
-};
-
 #[derive(Clone, Copy)]
 #[repr(C, align(128))]
 struct Block([u8; BLOCK_SIZE]);
 
-struct Allocator {
+/// The shared library's. A Rust program that links the core has its own, and aborts as Rust does.
+pub struct Allocator {
     /// Its pages cost nothing until they are used.
     reserve: UnsafeCell<[MaybeUninit<Block>; BLOCKS]>,
     /// A lock for each block, which nobody waits for.
@@ -82,6 +77,14 @@ struct Allocator {
 unsafe impl Sync for Allocator {}
 
 impl Allocator {
+    #[allow(clippy::new_without_default, reason = "it is for a static")]
+    pub const fn new() -> Self {
+        Self {
+            reserve: UnsafeCell::new([MaybeUninit::uninit(); BLOCKS]),
+            is_taken: [const { AtomicBool::new(false) }; BLOCKS],
+        }
+    }
+
     #[cold]
     fn take_block(&self, layout: Layout) -> *mut u8 {
         if layout.size() > BLOCK_SIZE || layout.align() > align_of::<Block>() {

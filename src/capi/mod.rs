@@ -1,7 +1,7 @@
 //! The C surface. Each function checks its arguments, converts them and calls the layer below.
 //!
 //! Doc comments here become `treadle.h`, the reference manual, and modules appear there in the
-//! order below. The header's preamble, in `cbindgen.toml`, states the conventions once.
+//! order below. The header's preamble, in `library/cbindgen.toml`, states the conventions once.
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
@@ -34,5 +34,5 @@ mod convert;
 /// cbindgen:ignore
 mod internal;
 
-#[cfg(test)]
-mod tests;
+// For the Rust crate.
+pub use {controls::*, graphs::*, loops::*, reduce::*, runs::*, status::*, tasks::*};

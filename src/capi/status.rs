@@ -27,7 +27,6 @@ pub const TREADLE_ERROR_FORKED: treadle_status = -1006;
 /// A team's barrier cannot complete, because a member has returned.
 pub const TREADLE_ERROR_TEAM_BROKEN: treadle_status = -1007;
 /// For language bindings to return from a callback that raised an exception.
-#[allow(dead_code)]
 pub const TREADLE_ERROR_EXCEPTION: treadle_status = -1008;
 
 /// The message of the last Treadle error returned to this thread, or "". Never null. Success and

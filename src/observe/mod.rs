@@ -48,6 +48,20 @@ pub fn after_fork() {
 /// Its messages bypass the log callback, whose owner may be gone by now.
 pub fn at_exit() {
     trace::at_exit();
+    if config::is_read() {
+        summarise();
+    }
+}
+
+/// For the shared library, at exit. An unused copy in a Rust program says nothing, as another may have
+/// done its work.
+pub extern "C" fn summarise_if_unused() {
+    if !config::is_read() {
+        summarise();
+    }
+}
+
+fn summarise() {
     if config::wants_summary() {
         cancellation::held_off(|| report::reporter().summarise());
     }

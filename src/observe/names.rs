@@ -9,7 +9,7 @@ use super::symbols::Symbols;
 use crate::os::code::Library;
 
 /// Functions here only pass on the user's.
-const WRAPPERS: [&str; 3] = ["treadle::", "at::treadle_aten::", "std::"];
+const WRAPPERS: [&str; 5] = ["treadle::", "treadle_", "at::treadle_aten::", "std::", "core::"];
 
 /// ATen's lambdas nest deeper than the demangler allows by default.
 const DEEPEST: u32 = 256;

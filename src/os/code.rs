@@ -112,7 +112,7 @@ const GO_ON: c_int = 0;
 const STOP: c_int = 4;
 type Step = unsafe extern "C" fn(frame: *mut c_void, state: *mut c_void) -> c_int;
 
-// The library has a copy of the unwinder of its own: see build.rs.
+// The library has a copy of the unwinder of its own: see library/build.rs.
 unsafe extern "C" {
     fn _Unwind_Backtrace(step: Step, state: *mut c_void) -> c_int;
     fn _Unwind_GetIP(frame: *mut c_void) -> usize;

@@ -14,7 +14,7 @@ pub mod shared;
 pub mod stack;
 pub mod stack_limit;
 pub mod thread;
-pub mod tsan;
+pub use treadle_tsan as tsan;
 
 pub use cpu::{FpMode, prefetch, prefetch_to_write, ticks};
 

@@ -12,6 +12,6 @@ fi
 
 defined=$(nm --defined-only --demangle "$1")
 [[ $defined == *"${name#lib}::"* ]] || die "the adapter has no symbol table to look through"
-if grep -E '[^:[:alnum:]_]treadle::' <<<"$defined"; then
+if grep -E '\<treadle_core::' <<<"$defined"; then
   die "the adapter holds the core's code"
 fi

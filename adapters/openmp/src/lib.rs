@@ -11,8 +11,8 @@ mod pool;
 mod protocol;
 #[path = "../../treadle.rs"]
 mod treadle;
-#[path = "../../../src/os/tsan.rs"]
-mod tsan;
+use treadle_tsan as tsan;
+tsan::wrap_libc!();
 
 // The constructs.
 mod error_directive;

@@ -1,6 +1,6 @@
-//! What ThreadSanitizer is told, if the program was built with it. The OpenMP runtime shares this file.
+//! What ThreadSanitizer is told, if the program was built with it.
 //!
-//! This library is not instrumented, so TSan sees none of its synchronisation. Each order that users
+//! Treadle is not instrumented, so TSan sees none of its synchronisation. Each order that users
 //! are promised is therefore announced: a `release` comes before the operation that gives the order,
 //! and an `acquire` after the one that takes it. Orders that merely happen, such as those of a
 //! queue's lock, are not, since they would hide the program's races.
@@ -66,7 +66,6 @@ pub fn acquire<T>(key: *const T) {
 }
 
 /// Acquires `key` if `condition` holds, and returns that.
-#[allow(dead_code, reason = "the OpenMP runtime uses it")]
 #[inline(always)]
 pub fn acquire_if<T>(condition: bool, key: *const T) -> bool {
     if condition {
@@ -89,7 +88,8 @@ fn tell(edge: &Option<Edge>, key: *const c_void) {
     edge.inspect(|edge| unsafe { edge(key) });
 }
 
-fn unseen<R>(call: impl FnOnce() -> R) -> R {
+#[doc(hidden)]
+pub fn unseen<R>(call: impl FnOnce() -> R) -> R {
     // SAFETY: both take a place in the source, which may be left out.
     let annotate = |with: Option<Annotation>| with.inspect(|with| unsafe { with(ptr::null(), 0) });
     annotate(RUNTIME.ignore_begin);
@@ -98,10 +98,27 @@ fn unseen<R>(call: impl FnOnce() -> R) -> R {
     result
 }
 
-/// `tsan.wrapped` gives the linker the same names.
-macro_rules! wrap {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        global_asm!(concat!(".hidden __wrap_", stringify!($name)));
+/// For the root of each library that is linked with `--wrap` for the names in `wrapped.txt`.
+#[macro_export]
+macro_rules! wrap_libc {
+    () => {
+        mod wrapped_libc {
+            use std::ffi::{c_int, c_void};
+
+            $crate::wrap_libc! {
+                malloc(size: usize) -> *mut c_void;
+                calloc(count: usize, size: usize) -> *mut c_void;
+                realloc(block: *mut c_void, size: usize) -> *mut c_void;
+                posix_memalign(out: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
+                free(block: *mut c_void) -> ();
+                memcpy(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
+                memmove(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
+                memset(to: *mut c_void, byte: c_int, size: usize) -> *mut c_void;
+            }
+        }
+    };
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)+) => {$(
+        std::arch::global_asm!(concat!(".hidden __wrap_", stringify!($name)));
 
         #[unsafe(export_name = concat!("__wrap_", stringify!($name)))]
         unsafe extern "C" fn $name($($argument: $type),*) -> $result {
@@ -113,21 +130,12 @@ macro_rules! wrap {
             #[inline(never)]
             unsafe extern "C" fn under_tsan($($argument: $type),*) -> $result {
                 // SAFETY: the arguments are the caller's.
-                unseen(|| unsafe { real($($argument),*) })
+                $crate::unseen(|| unsafe { real($($argument),*) })
             }
             // SAFETY: likewise.
-            unsafe { if is_present() { under_tsan($($argument),*) } else { real($($argument),*) } }
+            unsafe {
+                if $crate::is_present() { under_tsan($($argument),*) } else { real($($argument),*) }
+            }
         }
-    )*};
-}
-
-wrap! {
-    malloc(size: usize) -> *mut c_void;
-    calloc(count: usize, size: usize) -> *mut c_void;
-    realloc(block: *mut c_void, size: usize) -> *mut c_void;
-    posix_memalign(out: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
-    free(block: *mut c_void) -> ();
-    memcpy(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
-    memmove(to: *mut c_void, from: *const c_void, size: usize) -> *mut c_void;
-    memset(to: *mut c_void, byte: c_int, size: usize) -> *mut c_void;
+    )+};
 }

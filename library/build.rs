@@ -16,14 +16,14 @@ fn main() {
     println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
     // The affinity mask is saved before another runtime's constructor can narrow it.
     println!("cargo::rustc-link-arg=-Wl,-z,initfirst");
-    // `src/os/tsan.rs` hides these calls from ThreadSanitizer.
-    for name in include_str!("src/os/tsan.wrapped").lines() {
+    // `treadle-tsan` hides these calls from ThreadSanitizer.
+    for name in include_str!("../tsan/wrapped.txt").lines() {
         println!("cargo::rustc-link-arg=-Wl,--wrap={name}");
     }
 }
 
 fn generate_header(out_dir: &Path) {
-    println!("cargo::rerun-if-changed=src/capi");
+    println!("cargo::rerun-if-changed=../src/capi");
     println!("cargo::rerun-if-changed=cbindgen.toml");
     let mut config = base_config();
     config.after_includes = Some(format!(
@@ -37,7 +37,7 @@ fn generate_header(out_dir: &Path) {
         env!("CARGO_PKG_VERSION_MINOR"),
         env!("CARGO_PKG_VERSION_PATCH"),
     ));
-    write_header(config, &["src/capi/mod.rs"], &out_dir.join("treadle.h"));
+    write_header(config, &["../src/capi/mod.rs"], &out_dir.join("treadle.h"));
 }
 
 fn generate_internal_header(out_dir: &Path) {
@@ -52,7 +52,7 @@ fn generate_internal_header(out_dir: &Path) {
         includes: vec!["treadle.h".into()],
         ..base_config()
     };
-    write_header(config, &["src/capi/internal.rs"], &out_dir.join("treadle_internal.h"));
+    write_header(config, &["../src/capi/internal.rs"], &out_dir.join("treadle_internal.h"));
 }
 
 fn base_config() -> cbindgen::Config {
