@@ -76,7 +76,8 @@ fn chosen_count(count: &AtomicU32, setter: &'static str) -> Option<Chosen<u32>> 
 pub fn stack_size() -> usize {
     static DEFAULT: OnceNonZeroUsize = OnceNonZeroUsize::new();
     let default = || DEFAULT.get_or_init(os::stack_limit::for_new_threads).get();
-    settings().stack_size.unwrap_or_else(default).max(LEAST_STACK_SIZE.load(Relaxed))
+    let least = settings().least_stack_size.max(LEAST_STACK_SIZE.load(Relaxed));
+    settings().stack_size.unwrap_or_else(default).max(least)
 }
 
 /// Only ever raises it: other code in the process may count on the size that it had.

@@ -42,15 +42,16 @@ fn bind(library: &Library) -> Result<Runtime, String> {
     if library.symbol(c"treadle_version").is_some() {
         return Err("it is Treadle's own OpenMP runtime".to_owned());
     }
+    let stock =
+        |name| library.redirected_function(name).map_or_else(|| required(library, name), Ok);
+    let (parallel, thread_num) = (stock(c"GOMP_parallel")?, stock(c"omp_get_thread_num")?);
     if library.symbol(c"__kmpc_fork_call").is_some() {
-        let foreign =
-            |name| library::global_symbol(name).filter(|&s| Some(s) != library.symbol(name));
-        if let Some(symbol) = CALLED_BY_LLVM.into_iter().find_map(foreign) {
-            return Err(format!("{} overrides its functions", library::path_of(symbol)));
+        let mut definers =
+            CALLED_BY_LLVM.into_iter().filter_map(library::global_symbol).map(library::path_of);
+        if let Some(other) = definers.find(|path| *path != library::path_of(parallel)) {
+            return Err(format!("{other} overrides its functions"));
         }
     }
-    let parallel = required(library, c"GOMP_parallel")?;
-    let thread_num = required(library, c"omp_get_thread_num")?;
     // SAFETY: these are the functions' types in the OpenMP ABI.
     Ok(unsafe {
         Runtime {

@@ -10,9 +10,6 @@ type Mask = [u64; WORDS];
 
 static MASK_AT_LOAD: [AtomicU64; WORDS] = [const { AtomicU64::new(0) }; WORDS];
 
-/// With one of these set, libgomp's constructor pins the main thread to a single CPU.
-const OPENMP_PINNING: [&str; 3] = ["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"];
-
 /// All zero if the system will not say.
 fn mask_of(thread: libc::pid_t) -> Mask {
     let mut mask = [0; WORDS];
@@ -29,17 +26,20 @@ pub fn save_mask_at_load() {
     };
 }
 
+fn cpus_in(word: impl Fn(usize) -> u64) -> Vec<usize> {
+    (0..WORDS * 64).filter(|cpu| word(cpu / 64) >> (cpu % 64) & 1 == 1).collect()
+}
+
+pub fn cpus_at_load() -> Vec<usize> {
+    cpus_in(|word| MASK_AT_LOAD[word].load(Relaxed))
+}
+
 /// The main thread's CPUs and the caller's together, since either alone may have been pinned. Never
 /// empty.
 pub fn allowed_cpus() -> Vec<usize> {
     let (main, own) = (mask_of(std::process::id() as libc::pid_t), mask_of(0));
-    let pinned_by_openmp = OPENMP_PINNING.iter().any(|name| std::env::var_os(name).is_some());
-    let at_load = |word: usize| if pinned_by_openmp { MASK_AT_LOAD[word].load(Relaxed) } else { 0 };
-    let mut cpus = Vec::new();
-    for word in 0..WORDS {
-        let bits = main[word] | own[word] | at_load(word);
-        cpus.extend((0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| word * 64 + bit));
-    }
+    let cpus = cpus_in(|word| main[word] | own[word]);
+    let mut cpus = super::stock_binding::mask_before_binding(&cpus).unwrap_or(cpus);
     if cpus.is_empty() {
         // SAFETY: no preconditions.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };

@@ -23,6 +23,19 @@ impl Library {
     pub fn symbol(&self, name: &CStr) -> Option<NonNull<c_void>> {
         look_up(self.handle.as_ptr(), name)
     }
+
+    /// What `name` was in an OpenMP runtime whose symbols Treadle's own has redirected to itself.
+    pub fn redirected_function(&self, name: &CStr) -> Option<NonNull<c_void>> {
+        type Original = unsafe extern "C" fn(*mut c_void, *const c_char) -> *mut c_void;
+        let original = global_symbol(c"treadle_internal_stock_function")?;
+        // SAFETY: the adapter's function has this type.
+        NonNull::new(unsafe {
+            std::mem::transmute::<NonNull<c_void>, Original>(original)(
+                self.handle.as_ptr(),
+                name.as_ptr(),
+            )
+        })
+    }
 }
 
 /// The definition that a library's own calls of `name` reach, if any overrides its own.

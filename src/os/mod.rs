@@ -13,6 +13,7 @@ pub mod process;
 pub mod shared;
 pub mod stack;
 pub mod stack_limit;
+pub mod stock_binding;
 pub mod thread;
 pub use treadle_tsan as tsan;
 

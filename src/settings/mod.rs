@@ -76,6 +76,7 @@ pub struct Settings {
     pub pin: bool,
     /// In bytes; not always a whole number of pages.
     pub stack_size: Option<usize>,
+    pub least_stack_size: usize,
     pub verbose: bool,
     pub trace: Option<PathBuf>,
     pub summary: bool,

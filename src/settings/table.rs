@@ -13,6 +13,7 @@ pub const DEFAULTS: Settings = Settings {
     wait_policy: WaitPolicy::Auto,
     pin: false,
     stack_size: None,
+    least_stack_size: 0,
     verbose: false,
     trace: None,
     summary: false,
@@ -37,7 +38,7 @@ pub struct Row {
     pub apply: fn(&mut Settings, text: &str, Given) -> Result<(), String>,
 }
 
-pub const ROWS: [Row; 10] = [
+pub const ROWS: [Row; 11] = [
     Row {
         variables: &["TREADLE_THREADING", "ATEN_THREADING"],
         default: "the backend chosen at build time",
@@ -109,6 +110,15 @@ pub const ROWS: [Row; 10] = [
               `ulimit -s unlimited` counts as 64 MiB, unless `ulimit -v` is set.",
         apply: |settings, text, _| {
             value::stack_size(text).map(|bytes| settings.stack_size = Some(bytes))
+        },
+    },
+    Row {
+        variables: &["KMP_STACKSIZE"],
+        default: "the size above",
+        #[cfg(test)]
+        doc: "Raises that size, but never lowers it. A bare number is bytes.",
+        apply: |settings, text, _| {
+            value::least_stack_size(text).map(|bytes| settings.least_stack_size = bytes)
         },
     },
     Row {

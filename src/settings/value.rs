@@ -85,12 +85,23 @@ pub const STACK_SIZES: RangeInclusive<usize> = (128 << 10)..=(1 << 40);
 
 /// A stack's size in bytes. As in OpenMP, units are powers of 1024 and a bare number is KiB.
 pub fn stack_size(text: &str) -> Result<usize, String> {
-    let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     // The lower ceiling catches `8388608`, meant as bytes.
-    let range = if digits == text { *STACK_SIZES.start()..=(4 << 30) } else { STACK_SIZES };
-    let unit = match text[digits.len()..].to_ascii_lowercase().as_str() {
+    let has_unit = text.ends_with(|c: char| c.is_ascii_alphabetic());
+    let range = if has_unit { STACK_SIZES } else { *STACK_SIZES.start()..=(4 << 30) };
+    size(text, "KiB", range)
+}
+
+/// `KMP_STACKSIZE`, where a bare number is bytes.
+pub fn least_stack_size(text: &str) -> Result<usize, String> {
+    size(text, "B", 1..=*STACK_SIZES.end())
+}
+
+fn size(text: &str, bare: &str, range: RangeInclusive<usize>) -> Result<usize, String> {
+    let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = if digits == text { bare } else { &text[digits.len()..] };
+    let unit = match unit.to_ascii_lowercase().as_str() {
         "b" => Some(1),
-        "" | "k" | "kb" | "kib" => Some(1 << 10),
+        "k" | "kb" | "kib" => Some(1 << 10),
         "m" | "mb" | "mib" => Some(1 << 20),
         "g" | "gb" | "gib" => Some(1 << 30),
         _ => None,
@@ -101,7 +112,7 @@ pub fn stack_size(text: &str) -> Result<usize, String> {
         .filter(|bytes| range.contains(bytes))
         .ok_or_else(|| {
             let (min, max) = (size_text(*range.start()), size_text(*range.end()));
-            format!("expected a size from {min} to {max}, where a bare number is KiB")
+            format!("expected a size from {min} to {max}, where a bare number is {bare}")
         })
 }
 

@@ -1,4 +1,6 @@
 // Kernels with large frames fit on a worker's stack.
+#include <sys/resource.h>
+
 #include "support/runner.h"
 #include "support/work.h"
 
@@ -28,7 +30,16 @@ CASE(the_default_is_8_mib, BOTH_POOL_MODES, "RUST_MIN_STACK=65536") {
   check_workers_hold(8 * MIB - MIB / 8);
 }
 
-CASE(a_larger_size_is_honoured, "OMP_STACKSIZE=20M", "OMP_STACKSIZE=20480",
+CASE(the_default_follows_the_limit) {
+  struct rlimit limit;
+  CHECK_OK(getrlimit(RLIMIT_STACK, &limit));
+  limit.rlim_cur = 24 * MIB;
+  if (setrlimit(RLIMIT_STACK, &limit)) skip("the hard limit is lower");
+  check_workers_hold(24 * MIB - MIB / 8);
+}
+
+CASE(a_larger_size_is_honoured, "OMP_STACKSIZE=20M", "KMP_STACKSIZE=20971520",
+     "KMP_STACKSIZE=1m OMP_STACKSIZE=20M", "OMP_STACKSIZE=20480",
      "TREADLE_STACK_SIZE=20971521B OMP_STACKSIZE=1M") {
   check_workers_hold(20 * MIB - MIB / 8);
 }

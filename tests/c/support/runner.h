@@ -52,7 +52,8 @@ static inline void set_env(const char* name, const char* value) {
 
 static bool is_setting(const char* entry) {
   return !strncmp(entry, "TREADLE_", 8) || !strncmp(entry, "ATEN_", 5) ||
-         !strncmp(entry, "OMP_", 4) || !strncmp(entry, "GOMP_", 5) || !strncmp(entry, "MKL_", 4);
+         !strncmp(entry, "OMP_", 4) || !strncmp(entry, "GOMP_", 5) || !strncmp(entry, "KMP_", 4) ||
+         !strncmp(entry, "MKL_", 4);
 }
 
 // Only the mode of OpenMP's teams comes from outside, and for contract tests the backend.
