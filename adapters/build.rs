@@ -31,8 +31,13 @@ fn main() {
     ] {
         println!("cargo::rustc-cdylib-link-arg={argument}");
     }
-    // `treadle-tsan` hides these calls from ThreadSanitizer.
     if library == "treadle_omp" {
+        let atomics = "src/llvm/wide_atomic.c";
+        println!("cargo::rerun-if-changed={atomics}");
+        cc::Build::new().file(atomics).opt_level_str("s").compile("wide_atomic");
+        // Complex and quadruple arithmetic.
+        println!("cargo::rustc-link-lib=static:-bundle=gcc");
+        // `treadle-tsan` hides these calls from ThreadSanitizer.
         for name in include_str!("../tsan/wrapped.txt").lines() {
             println!("cargo::rustc-link-arg=-Wl,--wrap={name}");
         }

@@ -49,6 +49,7 @@ pub struct Import<'a> {
     pub is_weak: bool,
     /// The word is only called through, and may not be bound before the first call.
     pub is_for_calls: bool,
+    pub is_function: bool,
     slot: &'a AtomicUsize,
 }
 
@@ -70,6 +71,10 @@ impl<'a> Object<'a> {
     /// The loader gave `info`, and the object stays mapped while it is borrowed.
     pub unsafe fn new(info: &'a dl_phdr_info) -> Self {
         Self(info)
+    }
+
+    pub fn record(&self) -> dl_phdr_info {
+        *self.0
     }
 
     /// As it was loaded. The program's own is empty.
@@ -111,6 +116,11 @@ impl<'a> Object<'a> {
         NonNull::new(ptr::with_exposed_provenance_mut(address?))
     }
 
+    pub fn dynamic_section(&self) -> usize {
+        let dynamic = self.segments().iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
+        dynamic.map_or(0, |segment| self.address(segment.p_vaddr))
+    }
+
     pub fn soname(&self) -> Option<&CStr> {
         self.strings(DT_SONAME).next()
     }
@@ -141,6 +151,7 @@ impl<'a> Object<'a> {
                     name: strings.add(symbol.st_name as usize),
                     is_weak: symbol.st_info >> 4 == STB_WEAK,
                     is_for_calls: kind == ADDRESS_RELOCATIONS[2],
+                    is_function: kind == ADDRESS_RELOCATIONS[2] || symbol.st_info & 0xF == STT_FUNC,
                     slot: AtomicUsize::from_ptr(slot),
                 })
             }
@@ -249,12 +260,12 @@ impl<'a> Object<'a> {
 
     /// Those of the dynamic section's entries that have the `wanted` tag.
     fn values(&self, wanted: usize) -> impl Iterator<Item = usize> {
-        let dynamic = self.segments().iter().find(|segment| segment.p_type == libc::PT_DYNAMIC);
-        let entries = dynamic.map(|segment| self.address(segment.p_vaddr));
-        let entries = entries.map(ptr::with_exposed_provenance::<[usize; 2]>);
+        let entries = ptr::with_exposed_provenance::<[usize; 2]>(self.dynamic_section());
         (0..)
-            // SAFETY: the entries go on until a null one.
-            .map_while(move |index| Some(unsafe { entries?.add(index).read() }))
+            .map_while(move |index| {
+                // SAFETY: the entries go on until a null one.
+                (!entries.is_null()).then(|| unsafe { entries.add(index).read() })
+            })
             .take_while(|&[tag, _]| tag != DT_NULL)
             .filter_map(move |[tag, value]| (tag == wanted).then_some(value))
     }

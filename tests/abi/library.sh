@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 # shellcheck disable=SC2034 # The checks use them.
 case ${1##*/} in
   libtreadle.*) name=libtreadle prefixes=treadle_ ;;
-  libgomp_treadle.*) name=libtreadle_omp prefixes='GOMP_|omp_|ompc_|__kmpc_|kmp_|kmpc_' ;;
+  libgomp_treadle.*) name=libtreadle_omp prefixes='GOMP_|omp_|ompc_|__kmpc_|kmp_|kmpc_|__gmon_start__$|treadle_internal_' ;;
   libtreadle_pthreadpool.*) name=libtreadle_pthreadpool prefixes=pthreadpool_ ;;
   libtreadle_tvm.*) name=libtreadle_tvm prefixes=TVMBackendParallel ;;
   libtreadle_openblas.*) name=libtreadle_openblas prefixes='treadle_openblas_|__gmon_start__$' ;;

@@ -67,6 +67,7 @@ class Command(Case):
         for name, words in [
             ("app", [APP]),
             ("libregion", [LOADER, "plain", REGION]),
+            ("libregion", [LOADER, "deep", REGION]),
             ("libregion", [LOADER, "forked", REGION]),
             ("libregion", ["sh", "-c", "./loader plain ./libregion.so; true"]),
             ("app", [TREADLE, "run", APP]),
@@ -89,7 +90,6 @@ class Command(Case):
             ("app", "--without openmp", ["--without=openmp", APP]),
             ("app", "without the openmp adapter in LD_PRELOAD", ["env", "-u", "LD_PRELOAD", APP]),
             ("app_own_runtime", "linked in", [FIXTURES / "app_own_runtime"]),
-            ("libregion", "GOMP_parallel was bound to", [LOADER, "deep", REGION]),
             ("libregion", "dlmopen", ["-t1", LOADER, "isolated", REGION]),
             ("app_no_plt", "comes before the adapter", ["sh", "-c", preload_stock_first]),
             ("libold_openblas", "0.3.21", old_openblas),
@@ -113,8 +113,10 @@ class Command(Case):
     def test_missing_symbols(self) -> None:
         words = [LOADER, "plain", FIXTURES / "liblacking.so"]
         missing = {one["symbol"]: one["aborts"] for one in self.visit(*words)["missing_symbols"]}
-        self.assertEqual(missing, {"GOMP_from_the_future": False, "__kmpc_atomic_cmplx8_add": True})
-        self.assertIn("aborts: __kmpc_atomic_cmplx8_add", self.output(treadle("doctor", *words)))
+        self.assertEqual(missing, {"GOMP_from_the_future": True, "__kmpc_invoke_task_func": True})
+        self.assertIn(
+            "aborts: GOMP_from_the_future, __kmpc", self.output(treadle("doctor", *words))
+        )
 
     def test_a_static_program(self) -> None:
         self.assertIn("statically linked", self.visit(FIXTURES / "static")["obstacle"])

@@ -104,3 +104,10 @@ CASE(threadprivate_copies, "TREADLE_OMP_TEAMS=strict") {
   join(spawn(use_object, NULL));
   CHECK_EQ(alive, 0);
 }
+
+CASE(the_default_allocator_may_have_traits,
+     "OMP_ALLOCATOR=omp_large_cap_mem_space:alignment=4096,pool_size=100,fallback=null_fb") {
+  void* block = omp_alloc(60, omp_null_allocator);
+  CHECK(block && (uintptr_t)block % 4096 == 0 && !omp_alloc(60, omp_null_allocator));
+  omp_free(block, omp_null_allocator);
+}

@@ -18,10 +18,17 @@ static int refuse_pin(const cpu_set_t* mask) {
   return EPERM;
 }
 
+// LLVM's runtime reports the whole mask as one place.
+#ifdef __clang__
+enum { UNBOUND_PLACES = 1 };
+#else
+enum { UNBOUND_PLACES = 0 };
+#endif
+
 CASE(nothing_is_bound_unasked, "", "OMP_PROC_BIND=false OMP_PLACES=threads") {
 #pragma omp parallel proc_bind(spread)
-  CHECK(omp_get_place_num() == -1 && omp_get_proc_bind() == omp_proc_bind_false);
-  CHECK_EQ(omp_get_num_places(), 0);
+  CHECK(omp_get_place_num() == UNBOUND_PLACES - 1 && omp_get_proc_bind() == omp_proc_bind_false);
+  CHECK_EQ(omp_get_num_places(), UNBOUND_PLACES);
   CHECK_EQ(machine.pin_requests, 0);
 }
 
@@ -42,6 +49,14 @@ CASE(nested_teams_divide_the_places, "cpus=8 OMP_PROC_BIND=spread,close OMP_PLAC
 #pragma omp parallel num_threads(2) proc_bind(spread)
     CHECK_EQ(omp_get_place_num(), first + 2 * omp_get_thread_num());
   }
+}
+
+CASE(kmp_affinity_deals_the_places_in_turn,
+     "cpus=4 OMP_PLACES={0} KMP_AFFINITY=granularity=fine,proclist=[3,1,2],explicit") {
+  machine.on_pin = record_pin;
+  const int cpus[] = {3, 1, 2, 3, 1};
+#pragma omp parallel num_threads(5)
+  CHECK_EQ(pinned_to, cpus[omp_get_thread_num()]);
 }
 
 CASE(a_refusal_is_harmless, "OMP_PROC_BIND=true") {

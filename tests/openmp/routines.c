@@ -82,7 +82,7 @@ CASE(regions_go_on_after_a_pause) {
   }
 }
 
-void __kmpc_atomic_cmplx10_add(void);
+void __kmpc_invoke_task_func(void);
 
 CASE(what_is_unsupported_aborts_and_names_itself) {
   int ends[2];
@@ -91,7 +91,7 @@ CASE(what_is_unsupported_aborts_and_names_itself) {
   if (child == 0) {
     prctl(PR_SET_DUMPABLE, 0);
     dup2(ends[1], STDERR_FILENO);
-    __kmpc_atomic_cmplx10_add();
+    __kmpc_invoke_task_func();
     _exit(0);
   }
   close(ends[1]);
@@ -99,5 +99,5 @@ CASE(what_is_unsupported_aborts_and_names_itself) {
   int status = 0;
   CHECK(read(ends[0], text, sizeof text - 1) > 0 && waitpid(child, &status, 0) == child);
   CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
-  CHECK_CONTAINS(text, "__kmpc_atomic_cmplx10_add");
+  CHECK_CONTAINS(text, "__kmpc_invoke_task_func");
 }

@@ -4,9 +4,14 @@
 
 #![allow(non_snake_case, clippy::missing_safety_doc)]
 
-// What the core lends, and what the environment asks for.
+// What the core lends, what the environment asks for, and what the process loads.
+#[path = "../../elf.rs"]
+mod elf;
 mod environment;
 mod fork;
+#[path = "../../loader.rs"]
+mod loader;
+mod loading;
 mod pool;
 mod protocol;
 #[path = "../../treadle.rs"]
@@ -28,6 +33,7 @@ mod worksharing;
 
 // The fronts: `omp_*`, `GOMP_*` and `__kmpc_*`.
 mod api;
+mod forward;
 mod gnu;
 mod llvm;
 mod unsupported;

@@ -67,7 +67,8 @@ impl RuntimeLock {
     }
 }
 
-/// A value under a `RuntimeLock`. A fork may come at any point, so change it by a single store.
+/// A value under a `RuntimeLock`. A fork may come at any point, so change it by a single store, or
+/// `hold` it across every fork.
 pub struct Guarded<T>(RuntimeLock, UnsafeCell<T>);
 
 // SAFETY: the lock hands the value from one thread to the next.
@@ -76,6 +77,15 @@ unsafe impl<T: Send> Sync for Guarded<T> {}
 impl<T> Guarded<T> {
     pub const fn new(value: T) -> Self {
         Self(RuntimeLock::new(), UnsafeCell::new(value))
+    }
+
+    /// Keeps every `with` out until `release`.
+    pub fn hold(&self) {
+        self.0.lock();
+    }
+
+    pub fn release(&self) {
+        self.0.unlock();
     }
 
     pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {

@@ -6,14 +6,32 @@ use crate::{pool, region};
 /// The host's number is the count of other devices.
 pub const HOST: i32 = 0;
 
-/// -1 is `omp_initial_device`, from OpenMP 5.2.
+pub const INITIAL_DEVICE: i32 = -1;
+/// GCC's `omp_invalid_device`. LLVM's is -2, and its compiled code never asks the host's runtime.
+pub const INVALID_DEVICE: i32 = -4;
+/// GCC's `omp_default_device`.
+const DEFAULT_DEVICE: i32 = -5;
+
+fn resolve(device: i32) -> i32 {
+    if device == DEFAULT_DEVICE { Icvs::current().default_device } else { device }
+}
+
 pub fn is_host(device: i32) -> bool {
-    device == HOST || device == -1
+    matches!(resolve(device), HOST | INITIAL_DEVICE)
+}
+
+pub fn set_default_device(device: i32) {
+    let device = resolve(device);
+    Icvs::change_current(|icvs| icvs.default_device = device);
 }
 
 /// A construct for a device that does not exist runs on the host, unless that was forbidden.
 pub fn fall_back_from(device: i32) {
-    if device != HOST && environment().target_offload == Offload::Mandatory {
+    let device = resolve(device);
+    if device == INVALID_DEVICE {
+        pool::fatal("a construct asks for omp_invalid_device");
+    }
+    if !is_host(device) && environment().target_offload == Offload::Mandatory {
         pool::fatal(&format!("OMP_TARGET_OFFLOAD is mandatory, but there is no device {device}"));
     }
 }

@@ -11,8 +11,9 @@ use crate::locks::Guarded;
 use crate::memory::{self, DEFAULT_ALLOCATOR};
 use crate::places::is_main_thread;
 
-pub type Constructor = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
-pub type Destructor = unsafe extern "C" fn(*mut c_void);
+/// These get the length of an array. Those of a single object ignore it.
+pub type Constructor = unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void;
+pub type Destructor = unsafe extern "C" fn(*mut c_void, usize);
 
 /// The most that a copy keeps of its original's alignment, which the compiler does not pass.
 const PAGE: usize = 4096;
@@ -25,7 +26,7 @@ struct Entry {
 }
 
 enum Fact {
-    Class(Option<Constructor>, Option<Destructor>),
+    Class(Option<Constructor>, Option<Destructor>, usize),
     /// Taken at the first use by any thread, so before the main thread can have changed it.
     InitialValue(Box<[MaybeUninit<u8>]>),
 }
@@ -46,6 +47,7 @@ struct Instance {
     address: *mut c_void,
     is_copy: bool,
     destructor: Option<Destructor>,
+    length: usize,
 }
 
 impl Drop for Instance {
@@ -53,7 +55,7 @@ impl Drop for Instance {
         if self.is_copy {
             // SAFETY: the copy was constructed, and its thread is ending.
             unsafe {
-                self.destructor.inspect(|destroy| destroy(self.address));
+                self.destructor.inspect(|destroy| destroy(self.address, self.length));
                 memory::free(self.address);
             }
         }
@@ -69,8 +71,9 @@ pub fn register(
     original: *mut c_void,
     construct: Option<Constructor>,
     destroy: Option<Destructor>,
+    length: usize,
 ) {
-    ENTRIES.with(|head| add(head, original.addr(), Fact::Class(construct, destroy)));
+    ENTRIES.with(|head| add(head, original.addr(), Fact::Class(construct, destroy, length)));
 }
 
 /// The calling thread's instance.
@@ -104,24 +107,24 @@ unsafe fn new_instance(original: *mut c_void, size: usize) -> Instance {
         *head
     });
     if is_main_thread() {
-        return Instance { address: original, is_copy: false, destructor: None };
+        return Instance { address: original, is_copy: false, destructor: None, length: 1 };
     }
     let alignment = 1 << (key | PAGE).trailing_zeros();
-    let (mut constructor, mut destructor) = (None, None);
+    let (mut constructor, mut destructor, mut length) = (None, None, 1);
     // SAFETY: the copy has room for the bytes, and the constructor is the variable's own.
     unsafe {
         let address = memory::allocate_or_abort(alignment, size.max(1), DEFAULT_ALLOCATOR);
         for fact in facts(head, key) {
             match fact {
-                Fact::Class(construct, destroy) => {
-                    (constructor, destructor) = (*construct, *destroy)
+                Fact::Class(construct, destroy, count) => {
+                    (constructor, destructor, length) = (*construct, *destroy, *count)
                 }
                 Fact::InitialValue(bytes) => {
                     address.copy_from_nonoverlapping(bytes.as_ptr().cast(), size.min(bytes.len()));
                 }
             }
         }
-        constructor.inspect(|construct| _ = construct(address));
-        Instance { address, is_copy: true, destructor }
+        constructor.inspect(|construct| _ = construct(address, length));
+        Instance { address, is_copy: true, destructor, length }
     }
 }

@@ -122,13 +122,18 @@ mod tests {
 
     #[test]
     fn the_adapters_list_of_stubs_is_understood() {
-        assert!(aborts("__kmpc_atomic_cmplx8_add") && aborts("omp_get_num_interop_properties_"));
+        assert!(
+            aborts("__kmpc_invoke_task_func") && aborts("kmp_threadprivate_insert_private_data")
+        );
         assert!(!aborts("__kmpc_fork_call") && !aborts("omp_get_num_threads"));
     }
 
     #[test]
     fn the_prefixes_cover_what_the_adapter_exports() {
         let exports = include_str!("../../../tests/abi/libtreadle_omp.symbols");
-        assert_eq!(exports.lines().find(|symbol| !INTERFACES[0].owns(symbol)), None);
+        let mut public = exports
+            .lines()
+            .filter(|&name| name != "__gmon_start__" && !name.starts_with("treadle_"));
+        assert_eq!(public.find(|symbol| !INTERFACES[0].owns(symbol)), None);
     }
 }

@@ -96,6 +96,11 @@ fn is_named(path: &Path, stems: &[&str]) -> bool {
     stems.contains(&installation::stem(path))
 }
 
+/// The OpenMP adapter makes a stock runtime's own symbols lead to Treadle.
+fn is_redirected(interface: &Interface, runtime: &Path) -> bool {
+    interface.adapter == Adapter::OpenMp && is_named(runtime, interface.stems)
+}
+
 /// One process, and what is known of its files.
 struct Scene<'a> {
     launcher: &'a Launcher,
@@ -182,6 +187,7 @@ impl<'a> Scene<'a> {
             binding.caller == file.path
                 && interface.owns(&binding.symbol)
                 && Adapter::of_file(&binding.definer).is_none()
+                && !is_redirected(interface, &binding.definer)
         });
         match (self.runtime_ahead(interface), stray) {
             (Some(runtime), _) => {
@@ -202,6 +208,7 @@ impl<'a> Scene<'a> {
         }
         let binding = self.process.bindings.iter().find(|binding| {
             binding.definer == runtime.path
+                && !is_redirected(interface, &runtime.path)
                 && interface.owns(&binding.symbol)
                 && !is_named(&binding.caller, interface.stems)
         })?;
@@ -234,11 +241,10 @@ impl<'a> Scene<'a> {
         let adapter = self.adapter_file(interface.adapter).and_then(|path| self.binaries.get(path));
         let Some(adapter) = adapter else { return Vec::new() };
         let missing = |&symbol: &&String| {
-            let aborts = catalogue::aborts(symbol);
-            (aborts || !adapter.exports.contains(symbol)).then(|| MissingSymbol {
-                library: file.path.clone(),
-                symbol: symbol.clone(),
-                aborts,
+            // The OpenMP adapter guards each name that it lacks.
+            let aborts = interface.adapter == Adapter::OpenMp;
+            (catalogue::aborts(symbol) || !adapter.exports.contains(symbol)).then(|| {
+                MissingSymbol { library: file.path.clone(), symbol: symbol.clone(), aborts }
             })
         };
         calls.iter().filter_map(missing).collect()

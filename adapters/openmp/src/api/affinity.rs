@@ -4,8 +4,9 @@ use std::ffi::{CStr, c_char};
 use std::ops::Range;
 
 use super::omp_get_level;
-use crate::environment::environment;
+use crate::environment::{Family, environment, places};
 use crate::places::{Placement, format};
+use crate::pool;
 use crate::region::Task;
 
 #[unsafe(no_mangle)]
@@ -15,15 +16,29 @@ pub extern "C" fn omp_get_proc_bind() -> i32 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_get_num_places() -> i32 {
-    environment().places.len() as i32
+    places().len().max(has_implied_place().into()) as i32
+}
+
+/// Where nothing is bound, LLVM's runtime still reports one place, which has every CPU.
+fn has_implied_place() -> bool {
+    places().is_empty() && Family::of_process() == Family::Llvm
 }
 
 pub(super) fn cpus_of(place: i32) -> impl ExactSizeIterator<Item = usize> {
-    environment().places.get(place as usize).map_or(&[][..], |cpus| cpus).iter().copied()
+    match place {
+        0 if has_implied_place() => pool::allowed_cpus().to_vec(),
+        _ => places().get(place as usize).cloned().unwrap_or_default(),
+    }
+    .into_iter()
+}
+
+fn placement() -> Option<Placement> {
+    let implied = || has_implied_place().then_some(Placement { place: 0, partition: 0..1 });
+    Placement::of(Task::current()).or_else(implied)
 }
 
 pub(super) fn partition() -> Range<usize> {
-    Placement::of(Task::current()).map_or(0..0, |placement| placement.partition)
+    placement().map_or(0..0, |placement| placement.partition)
 }
 
 /// # Safety
@@ -46,7 +61,7 @@ pub unsafe extern "C" fn omp_get_place_proc_ids(place: i32, cpus: *mut i32) {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_get_place_num() -> i32 {
-    Placement::of(Task::current()).map_or(-1, |placement| placement.place as i32)
+    placement().map_or(-1, |placement| placement.place as i32)
 }
 
 #[unsafe(no_mangle)]

@@ -13,7 +13,7 @@ const MONOTONIC: u32 = 1 << 31;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_set_num_threads(count: i32) {
-    Icvs::change_current(|icvs| icvs.num_threads = count.clamp(1, MAX_TEAM as i32) as u32);
+    Icvs::change_current(|icvs| icvs.set_count(count.clamp(1, MAX_TEAM as i32) as u32));
 }
 
 #[unsafe(no_mangle)]
@@ -78,13 +78,15 @@ pub extern "C" fn omp_set_schedule(kind: u32, chunk: i32) {
     let (monotonic, index) = (kind & MONOTONIC != 0, (kind & !MONOTONIC).wrapping_sub(1));
     if let Some(&kind) = ScheduleKind::ALL.get(index as usize) {
         let chunk = if kind == ScheduleKind::Auto { 0 } else { chunk.max(0) as u32 };
-        Icvs::change_current(|icvs| icvs.run_schedule = RunSchedule { kind, monotonic, chunk });
+        Icvs::change_current(|icvs| {
+            icvs.run_schedule = Some(RunSchedule { kind, monotonic, chunk })
+        });
     }
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omp_get_schedule(kind_out: *mut u32, chunk_out: *mut i32) {
-    let RunSchedule { kind, monotonic, chunk } = Icvs::current().run_schedule;
+    let RunSchedule { kind, monotonic, chunk } = Icvs::current().schedule();
     let least_chunk = matches!(kind, ScheduleKind::Dynamic | ScheduleKind::Guided).into();
     // SAFETY: the caller gives two variables to write.
     unsafe {

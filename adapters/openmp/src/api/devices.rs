@@ -1,16 +1,16 @@
 //! Devices and their memory, where the host is the only one.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 use std::{ptr, slice};
 
 use libc::EINVAL;
 
-use crate::environment::Icvs;
-use crate::target::{HOST, is_host};
+use crate::environment::{Family, Icvs};
+use crate::target::{self, HOST, INITIAL_DEVICE, INVALID_DEVICE, is_host};
 
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_set_default_device(device: i32) {
-    Icvs::change_current(|icvs| icvs.default_device = device.max(HOST));
+    target::set_default_device(device);
 }
 
 #[unsafe(no_mangle)]
@@ -36,6 +36,32 @@ pub extern "C" fn omp_get_device_num() -> i32 {
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_is_initial_device() -> i32 {
     1
+}
+
+const GNU_HOST_UID: &CStr = c"OMP_INITIAL_DEVICE";
+
+/// Without devices, LLVM's runtime takes every number, and every name, for the host's.
+#[unsafe(no_mangle)]
+pub extern "C" fn omp_get_uid_from_device(device: i32) -> *const c_char {
+    match Family::of_process() {
+        Family::Llvm => c"HOST".as_ptr(),
+        Family::Gnu if is_host(device) => GNU_HOST_UID.as_ptr(),
+        Family::Gnu => ptr::null(),
+    }
+}
+
+pub(super) fn device_from_uid(uid: &[u8]) -> i32 {
+    match Family::of_process() {
+        Family::Llvm => HOST,
+        Family::Gnu if uid == GNU_HOST_UID.to_bytes() => INITIAL_DEVICE,
+        Family::Gnu => INVALID_DEVICE,
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omp_get_device_from_uid(uid: *const c_char) -> i32 {
+    // SAFETY: the caller passes null or a C string.
+    device_from_uid(if uid.is_null() { b"" } else { unsafe { CStr::from_ptr(uid) }.to_bytes() })
 }
 
 #[unsafe(no_mangle)]
@@ -148,4 +174,18 @@ pub unsafe extern "C" fn omp_target_memcpy_rect(
         }
     }
     0
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omp_target_memset(
+    block: *mut u8,
+    byte: i32,
+    size: usize,
+    device: i32,
+) -> *mut u8 {
+    if is_host(device) && size > 0 {
+        // SAFETY: the caller gives `size` bytes.
+        unsafe { block.write_bytes(byte as u8, size) };
+    }
+    block
 }

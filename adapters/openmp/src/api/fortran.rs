@@ -1,6 +1,7 @@
 //! The Fortran spellings: `name_`, and `name_8_` for a caller with 8-byte integers and logicals.
 //! Arguments come by reference, and the lengths of strings after all the others.
 
+use std::ffi::{c_char, c_void};
 use std::slice;
 
 use super::*;
@@ -90,6 +91,14 @@ spell! { "_":
     omp_destroy_allocator(allocator: &Handle => Handle::clone);
     omp_set_default_allocator(allocator: &Handle => Handle::clone);
     omp_get_default_allocator() -> Handle;
+
+    // These take their arguments by value.
+    omp_get_memspace_num_resources(space: usize) -> i32;
+    omp_get_submemspace(space: usize, count: i32, resources: *const i32) -> usize;
+    omp_get_num_interop_properties(object: usize) -> i32;
+    omp_get_interop_int(object: usize, property: i32, result: Option<&mut i32>) -> isize;
+    omp_get_interop_ptr(object: usize, property: i32, result: Option<&mut i32>) -> *mut c_void;
+    omp_control_tool(command: i32, modifier: i32, argument: *mut c_void) -> i32;
 }
 
 spell! { "_8_":
@@ -187,4 +196,32 @@ unsafe extern "C" fn omp_capture_affinity_(
 ) -> i32 {
     // SAFETY: the compiler passes the strings' lengths.
     unsafe { copy_out(format::capture(Task::current(), bytes(text, length)), buffer, size) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn omp_get_device_from_uid_(uid: *const u8, length: usize) -> i32 {
+    // SAFETY: the compiler passes the string's length.
+    devices::device_from_uid(unsafe { bytes(uid, length) })
+}
+
+/// Functions that give gfortran a pointer to text. It passes where to put that and its length first,
+/// and the arguments by value.
+macro_rules! texts {
+    ($($spelling:ident($($argument:ident: $type:ty),*) = $text:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $spelling(text: &mut *const c_char, length: &mut usize, $($argument: $type),*) {
+            *text = $text;
+            // SAFETY: it is null or a C string.
+            *length = if text.is_null() { 0 } else { unsafe { libc::strlen(*text) } };
+        }
+    )*};
+}
+
+texts! {
+    omp_get_uid_from_device_(device: i32) = omp_get_uid_from_device(device);
+    omp_get_uid_from_device_8_(device: i64) = omp_get_uid_from_device(long(&device));
+    omp_get_interop_str_(object: usize, property: i32, result: Option<&mut i32>) = omp_get_interop_str(object, property, result);
+    omp_get_interop_name_(object: usize, property: i32) = omp_get_interop_name(object, property);
+    omp_get_interop_type_desc_(object: usize, property: i32) = omp_get_interop_type_desc(object, property);
+    omp_get_interop_rc_desc_(object: usize, result: i32) = omp_get_interop_rc_desc(object, result);
 }

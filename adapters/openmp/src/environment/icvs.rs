@@ -1,6 +1,6 @@
 //! The control variables that each task has its own copy of.
 
-use super::{Binding, environment};
+use super::{Binding, Family, environment};
 use crate::pool;
 use crate::region::Task;
 
@@ -25,6 +25,7 @@ impl ScheduleKind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(C, packed(2))]
 pub struct RunSchedule {
     pub kind: ScheduleKind,
     pub monotonic: bool,
@@ -36,10 +37,13 @@ pub struct RunSchedule {
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Icvs {
     pub num_threads: u32,
+    /// Nothing but `OMP_NUM_THREADS` has set the count, so a library may have a default of its own.
+    pub has_default_count: bool,
     pub thread_limit: u32,
     pub max_active_levels: u8,
     pub dynamic: bool,
-    pub run_schedule: RunSchedule,
+    /// `None` if nothing has set it.
+    pub run_schedule: Option<RunSchedule>,
     /// How the members of the task's own team were given their places.
     pub team_binding: Binding,
     /// Whether those members have anything to do about affinity when they start.
@@ -75,13 +79,23 @@ impl Icvs {
         task.icvs.set(icvs);
     }
 
+    #[inline]
+    pub fn set_count(&mut self, count: u32) {
+        (self.num_threads, self.has_default_count) = (count, false);
+    }
+
+    #[inline]
+    pub fn schedule(self) -> RunSchedule {
+        self.run_schedule.unwrap_or_else(|| Family::of_process().schedule())
+    }
+
     /// Those of the implicit tasks of a region at `level`, 1 being the outermost. `proc_bind` is the
     /// region's clause, or 0.
     #[inline]
     pub fn for_region(mut self, level: u32, proc_bind: u32) -> Self {
         let environment = environment();
         if let Some(&count) = environment.thread_counts.get(level as usize) {
-            self.num_threads = count;
+            self.set_count(count);
         }
         if self.minds_affinity {
             self.team_binding = environment.binding_at(level - 1).with_clause(proc_bind);

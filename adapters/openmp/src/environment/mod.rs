@@ -1,11 +1,14 @@
 //! OpenMP's internal control variables, and the environment that sets them.
 //!
-//! `table` lists the variables, and `syntax` parses what is OpenMP's own in their text.
+//! `table` lists the variables, and `syntax` parses what is OpenMP's own in their text. `snapshot` says
+//! when they are read, and `family` whose defaults apply.
 
 #[cfg(test)]
 #[path = "../../../../src/settings/documented.rs"]
 mod documented;
+mod family;
 mod icvs;
+pub mod snapshot;
 pub mod syntax;
 mod table;
 #[cfg(test)]
@@ -18,6 +21,7 @@ use std::fmt::Write;
 
 use once_cell::race::OnceBox;
 
+pub use family::Family;
 pub use icvs::{Icvs, RunSchedule, SUPPORTED_LEVELS, ScheduleKind};
 
 use crate::places::{Binding, Place, list};
@@ -34,11 +38,14 @@ pub struct Environment {
     max_active_levels: Option<u8>,
     /// By nesting level; the last holds for all deeper ones.
     bindings: Vec<Binding>,
-    /// Empty exactly if threads are not bound.
-    pub places: Vec<Place>,
+    /// Empty exactly if threads are not bound. Threads use `places()`.
+    pub places_when_read: Vec<Place>,
     pub affinity_format: Vec<u8>,
     pub display_affinity: bool,
     display: &'static str,
+    /// `OMP_ALLOCATOR`, if it describes an allocator by its traits.
+    allocator: Option<String>,
+    pub deterministic_reduction: bool,
     pub cancellation: bool,
     pub max_task_priority: i32,
     /// This and the next are 0 if not set.
@@ -46,8 +53,10 @@ pub struct Environment {
     pub teams_thread_limit: u32,
     pub target_offload: Offload,
     pub teams: Teams,
-    /// The core acts on this and the next. They are here to be reported.
+    /// This and the next are 0 if not set.
     pub stack_size: usize,
+    least_stack_size: usize,
+    /// The core acts on it. It is here to be reported.
     wait_policy: &'static str,
 }
 
@@ -76,8 +85,11 @@ pub fn environment() -> &'static Environment {
 
 #[cold]
 fn read_environment() -> &'static Environment {
+    snapshot::take();
     // Asking for the CPUs also has the core read its variables, and give its share of the warnings.
-    let (read, warnings) = Environment::read(|name| std::env::var_os(name), pool::allowed_cpus());
+    let (read, warnings) = Environment::read(snapshot::look_up, pool::allowed_cpus());
+    // The core may have read them at another time.
+    pool::treadle_internal_stack_size(read.stack_size.max(read.least_stack_size));
     // Only the winner of a race speaks, and only once a log callback could call back in.
     if ENVIRONMENT.set(Box::new(read)).is_ok() {
         warnings.iter().for_each(|warning| pool::warn(warning));
@@ -88,10 +100,25 @@ fn read_environment() -> &'static Environment {
     environment()
 }
 
-/// The places, without counting as the first use, which warns and displays.
-pub fn peek_at_places() -> Vec<Place> {
-    let read = || Environment::read(|name| std::env::var_os(name), pool::allowed_cpus()).0.places;
-    ENVIRONMENT.get().map_or_else(read, |environment| environment.places.clone())
+/// Empty exactly if threads are not bound. They are made at the first region or question about them,
+/// as the process may have changed its mask since the variables were read.
+pub fn places() -> &'static [Place] {
+    if environment().places_when_read.is_empty() {
+        return &[];
+    }
+    let made = PLACES.get_or_init(|| {
+        let mask = pool::allowed_cpus().to_vec();
+        let places = Environment::read(snapshot::look_up, &mask).0.places_when_read;
+        Box::new((places, mask))
+    });
+    &made.0
+}
+
+static PLACES: OnceBox<(Vec<Place>, Vec<usize>)> = OnceBox::new();
+
+/// The places and the mask that they were made from, if they have been.
+pub fn places_so_far() -> Option<&'static (Vec<Place>, Vec<usize>)> {
+    PLACES.get()
 }
 
 /// Prints the initial values, in the specification's form.
@@ -100,6 +127,7 @@ pub fn display() {
     if shown.thread_counts.is_empty() {
         shown.thread_counts.push(pool::usable_cores());
     }
+    shown.stack_size = pool::treadle_internal_stack_size(0);
     let mut text = "\nOPENMP DISPLAY ENVIRONMENT BEGIN\n  _OPENMP = '201511'\n".to_owned();
     for row in table::ROWS {
         _ = writeln!(text, "  {} = '{}'", row.name(), (row.show)(&shown));
@@ -155,15 +183,20 @@ impl Environment {
         let levels = if self.nested.unwrap_or(has_list) { SUPPORTED_LEVELS } else { 1 };
         self.icvs.max_active_levels = self.max_active_levels.unwrap_or(levels);
 
-        if self.bindings.is_empty() && !self.places.is_empty() {
+        if self.bindings.is_empty() && !self.places_when_read.is_empty() {
             self.bindings.push(Binding::On);
         }
-        if self.binding_at(0) == Binding::Off {
-            self.places.clear();
-        } else if self.places.is_empty() {
-            self.places = list::hardware_threads(cpus);
+        let is_llvm = Family::of_process() == Family::Llvm;
+        if is_llvm && self.bindings == [Binding::On] {
+            self.bindings[0] = Binding::Spread;
         }
-        self.icvs.minds_affinity = self.display_affinity || !self.places.is_empty();
+        if self.binding_at(0) == Binding::Off {
+            self.places_when_read.clear();
+        } else if self.places_when_read.is_empty() {
+            self.places_when_read =
+                if is_llvm { list::cores(cpus) } else { list::hardware_threads(cpus) };
+        }
+        self.icvs.minds_affinity = self.display_affinity || !self.places_when_read.is_empty();
     }
 
     /// The policy for the regions that a task at `level` opens.

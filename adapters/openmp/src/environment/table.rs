@@ -3,23 +3,22 @@
 
 use super::syntax::{self, MAX_INT, number, word};
 use super::{
-    Environment, Icvs, Offload, RunSchedule, SUPPORTED_LEVELS, ScheduleKind, Teams, value,
+    Environment, Family, Icvs, Offload, RunSchedule, SUPPORTED_LEVELS, Teams, snapshot, value,
 };
-use crate::memory::{DEFAULT_ALLOCATOR, PREDEFINED_ALLOCATORS};
-use crate::places::{Binding, list};
+use crate::memory::{self, DEFAULT_ALLOCATOR};
+use crate::places::{Binding, kmp_affinity, list};
 use crate::pool::MAX_TEAM;
-
-const AFFINITY_FORMAT: &str = "level %L thread %i affinity %A";
 
 pub fn defaults() -> Environment {
     Environment {
         thread_counts: Vec::new(),
         icvs: Icvs {
             num_threads: 0,
+            has_default_count: true,
             thread_limit: MAX_INT,
             max_active_levels: 1,
             dynamic: false,
-            run_schedule: RunSchedule { kind: ScheduleKind::Dynamic, monotonic: false, chunk: 1 },
+            run_schedule: None,
             team_binding: Binding::Off,
             minds_affinity: false,
             default_device: 0,
@@ -28,17 +27,20 @@ pub fn defaults() -> Environment {
         nested: None,
         max_active_levels: None,
         bindings: Vec::new(),
-        places: Vec::new(),
-        affinity_format: AFFINITY_FORMAT.into(),
+        places_when_read: Vec::new(),
+        affinity_format: Family::of_process().affinity_format().into(),
         display_affinity: false,
         display: "false",
+        allocator: None,
+        deterministic_reduction: false,
         cancellation: false,
         max_task_priority: 0,
         num_teams: 0,
         teams_thread_limit: 0,
         target_offload: Offload::Default,
         teams: Teams::Auto,
-        stack_size: 8 << 20,
+        stack_size: 0,
+        least_stack_size: 0,
         wait_policy: "auto",
     }
 }
@@ -87,7 +89,9 @@ pub const ROWS: &[Row] = &[
         doc: "Threads in a team: 1 to 1024. A list such as `4,2` gives a count per nesting level, \
               and turns nesting on.",
         apply: |env, given| {
-            value::counts(given.text, MAX_TEAM).map(|list| env.thread_counts = list)
+            env.thread_counts = value::counts(given.text, MAX_TEAM)?;
+            env.icvs.has_default_count = given.variable == "OMP_NUM_THREADS";
+            Ok(())
         },
         show: |env| joined(&env.thread_counts, u32::to_string),
     },
@@ -148,12 +152,14 @@ pub const ROWS: &[Row] = &[
     Row {
         variables: &["OMP_SCHEDULE"],
         core_reads: false,
-        default: "dynamic,1",
+        default: "`dynamic,1` for libgomp's programs, `static` for libomp's",
         doc: "For `schedule(runtime)`: `[modifier:]kind[,chunk]`. The kind is `static`, `dynamic`, \
               `guided` or `auto`, and the modifier `monotonic` or `nonmonotonic`.",
-        apply: |env, given| syntax::schedule(given.text).map(|new| env.icvs.run_schedule = new),
+        apply: |env, given| {
+            syntax::schedule(given.text).map(|new| env.icvs.run_schedule = Some(new))
+        },
         show: |env| {
-            let RunSchedule { kind, monotonic, chunk } = env.icvs.run_schedule;
+            let RunSchedule { kind, monotonic, chunk } = env.icvs.schedule();
             let modifier = if monotonic { "monotonic:" } else { "" };
             let chunk = if chunk > 0 { format!(",{chunk}") } else { String::new() };
             upper(format!("{modifier}{}{chunk}", kind.name()))
@@ -164,7 +170,8 @@ pub const ROWS: &[Row] = &[
         core_reads: false,
         default: "true if places are given, else false",
         doc: "A boolean, or one of `primary`, `close` and `spread` per nesting level. `true` is \
-              `close`. With `false`, places and `proc_bind` clauses are ignored.",
+              `close`, or `spread` for libomp's programs. \
+              With `false`, places and `proc_bind` clauses are ignored.",
         apply: |env, given| syntax::bindings(given.text).map(|list| env.bindings = list),
         show: |env| match &env.bindings[..] {
             [] => upper(false),
@@ -174,16 +181,38 @@ pub const ROWS: &[Row] = &[
     Row {
         variables: &["OMP_PLACES", "GOMP_CPU_AFFINITY"],
         core_reads: false,
-        default: "a place per CPU, if threads are bound",
+        default: "if threads are bound, a place per CPU, or per core for libomp's programs",
         doc: "`threads`, `cores`, `ll_caches`, `numa_domains` or `sockets`, with an optional count \
               as in `cores(4)`; or a list such as `{0,1},{2:2}:3:2`, of at most 8192 entries. \
               `GOMP_CPU_AFFINITY` lists CPUs, \
               as in `0 3 8-14:2`. CPUs outside the affinity mask are left out.",
         apply: |env, given| {
             let parse = if given.variable == "OMP_PLACES" { list::places } else { list::cpus };
-            parse(given.text, given.cpus).map(|places| env.places = places)
+            parse(given.text, given.cpus).map(|places| env.places_when_read = places)
         },
-        show: |env| joined(&env.places, |place| format!("{{{}}}", joined(place, usize::to_string))),
+        show: |env| {
+            joined(&env.places_when_read, |place| {
+                format!("{{{}}}", joined(place, usize::to_string))
+            })
+        },
+    },
+    Row {
+        variables: &["KMP_AFFINITY"],
+        core_reads: false,
+        default: "unset",
+        doc: "`[modifier,...]type[,permute][,offset]`, in place of the two rows above. The type is \
+              `compact`, `scatter`, `balanced`, `explicit` with `proclist=[...]`, `none` or \
+              `disabled`. Of the other modifiers, only `granularity` has an effect. As on libgomp, \
+              a process that has no other runtime ignores it.",
+        apply: |env, given| {
+            if !Family::Gnu.is_alone()
+                && let Some((binding, places)) = kmp_affinity::parse(given.text, given.cpus)?
+            {
+                (env.bindings, env.places_when_read) = (vec![binding], places);
+            }
+            Ok(())
+        },
+        show: |_| snapshot::look_up("KMP_AFFINITY").unwrap_or_default().to_string_lossy().into(),
     },
     Row {
         variables: &["OMP_DISPLAY_AFFINITY"],
@@ -196,7 +225,7 @@ pub const ROWS: &[Row] = &[
     Row {
         variables: &["OMP_AFFINITY_FORMAT"],
         core_reads: false,
-        default: AFFINITY_FORMAT,
+        default: "the stock runtime's",
         doc: "The line that it prints, with the specification's fields.",
         apply: |env, given| {
             env.affinity_format = syntax::free_text(given.raw);
@@ -207,10 +236,28 @@ pub const ROWS: &[Row] = &[
     Row {
         variables: &["TREADLE_STACK_SIZE", "OMP_STACKSIZE", "GOMP_STACKSIZE"],
         core_reads: true,
-        default: "8 MiB",
-        doc: "Each worker's stack: 128 KiB to 4 GiB. A bare number is KiB.",
+        default: "the larger of 8 MiB and `ulimit -s`",
+        doc: "Each worker's stack, as [for the rest of the pool](settings.md).",
         apply: |env, given| value::stack_size(given.text).map(|bytes| env.stack_size = bytes),
         show: |env| format!("{}K", env.stack_size.div_ceil(1024)),
+    },
+    Row {
+        variables: &["KMP_STACKSIZE"],
+        core_reads: true,
+        default: "unset",
+        doc: "Raises that size, but never lowers it. A bare number is bytes.",
+        apply: |env, given| {
+            value::least_stack_size(given.text).map(|bytes| env.least_stack_size = bytes)
+        },
+        show: |env| format!("{}K", env.least_stack_size.div_ceil(1024)),
+    },
+    Row {
+        variables: &["KMP_DETERMINISTIC_REDUCTION"],
+        core_reads: false,
+        default: "false",
+        doc: "Boolean. Reductions built by Clang or Intel fold their values in a fixed order.",
+        apply: |env, given| value::boolean(given.text).map(|on| env.deterministic_reduction = on),
+        show: |env| upper(env.deterministic_reduction),
     },
     Row {
         variables: &["TREADLE_WAIT_POLICY", "OMP_WAIT_POLICY"],
@@ -242,14 +289,18 @@ pub const ROWS: &[Row] = &[
         variables: &["OMP_ALLOCATOR"],
         core_reads: false,
         default: "omp_default_mem_alloc",
-        doc: "The default allocator: the name of a predefined one.",
+        doc: "The default allocator: the name of a predefined one, or a memory space with traits, as \
+              in `omp_default_mem_space:alignment=64,pool_size=1048576`.",
         apply: |env, given| {
-            let name = word(given.text, &PREDEFINED_ALLOCATORS)?;
-            let earlier = PREDEFINED_ALLOCATORS.iter().take_while(|&&known| known != name);
-            env.icvs.default_allocator = DEFAULT_ALLOCATOR + earlier.count();
+            env.icvs.default_allocator = memory::allocator_from_text(given.text)?;
+            let is_own = env.icvs.default_allocator > memory::LAST_PREDEFINED;
+            env.allocator = is_own.then(|| given.text.to_owned());
             Ok(())
         },
-        show: |env| PREDEFINED_ALLOCATORS[env.icvs.default_allocator - DEFAULT_ALLOCATOR].into(),
+        show: |env| {
+            let predefined = || memory::name_of(env.icvs.default_allocator).to_owned();
+            env.allocator.clone().unwrap_or_else(predefined)
+        },
     },
     Row {
         variables: &["OMP_NUM_TEAMS"],

@@ -31,6 +31,7 @@ fn values_are_read_through_case_and_padding() {
         ("OMP_PLACES", "1,{7:3:-1,!6},6:4", "{1},{5,7},{6},{7}"),
         ("OMP_PLACES", "threads(1)", "{0}"),
         ("GOMP_CPU_AFFINITY", "3 0, 4-9:2", "{3},{0},{4},{6}"),
+        ("KMP_STACKSIZE", "1048576", "1024K"),
         ("OMP_STACKSIZE", "1m", "1024K"),
         ("OMP_ALLOCATOR", "omp_const_mem_alloc", "omp_const_mem_alloc"),
         ("OMP_TARGET_OFFLOAD", "mandatory", "MANDATORY"),
@@ -94,7 +95,24 @@ fn variables_that_depend_on_each_other() {
     assert_eq!(shown(&[list, ("TREADLE_NUM_THREADS", "3")], "OMP_NUM_THREADS"), "3");
     assert_eq!(shown(&[("OMP_PLACES", "0")], "OMP_PROC_BIND"), "TRUE");
     assert_eq!(shown(&[("OMP_PLACES", "0"), ("OMP_PROC_BIND", "false")], "OMP_PLACES"), "");
-    assert_eq!(read(&[("OMP_PROC_BIND", "true")]).0.places.len(), 8);
+    assert_eq!(read(&[("OMP_PROC_BIND", "true")]).0.places_when_read.len(), 8);
+}
+
+#[test]
+fn kmp_affinity_overrides_the_standard_variables() {
+    for (text, binding, places) in [
+        ("granularity=fine,proclist=[3,0-4:2,{6,7},9],explicit", "INTEL", "{3},{0},{2},{4},{6,7}"),
+        ("verbose, disabled", "FALSE", ""),
+        ("noverbose", "TRUE", "{5}"),
+    ] {
+        let variables = [("KMP_AFFINITY", text), ("OMP_PLACES", "5")];
+        assert_eq!(shown(&variables, "OMP_PROC_BIND"), binding);
+        assert_eq!(shown(&variables, "OMP_PLACES"), places);
+    }
+    assert_eq!(
+        read(&[("KMP_AFFINITY", "granularity=fine,compact,1,0")]).0.places_when_read.len(),
+        8
+    );
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub(crate) mod task;
 pub(crate) mod task_reduction;
 mod taskloop;
 mod teams;
+mod tool_variants;
 
 use std::ffi::c_void;
 

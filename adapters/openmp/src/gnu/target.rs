@@ -11,6 +11,7 @@ use crate::target;
 
 // In place of a device's number.
 const DEFAULT_DEVICE: i32 = -1;
+/// Also for `omp_initial_device`.
 const IF_CLAUSE_IS_FALSE: i32 = -2;
 
 const NOWAIT: u32 = 1;
@@ -18,6 +19,8 @@ const NOWAIT: u32 = 1;
 const TASK_HAS_DEPEND: u32 = 8;
 /// The low byte of a variable's kind. The high byte is the logarithm of its alignment.
 const FIRSTPRIVATE: u16 = 12;
+/// After a `firstprivate` array's data: the descriptor that must point to the copy.
+const ATTACH: u16 = 80;
 
 /// A region that is ready to run, and no longer needs the caller's stack.
 struct Region {
@@ -116,17 +119,25 @@ pub unsafe extern "C" fn GOMP_target_ext(
             // The tasks waited for may still change what is about to be copied.
             as_task(flags, mem::replace(&mut depend, ptr::null()), || ());
         }
-        let addresses = if count == 0 { &[] } else { slice::from_raw_parts(addresses, count) };
-        let (addresses, thread_limit) = (addresses.to_vec(), thread_limit(arguments));
+        let originals = if count == 0 { &[] } else { slice::from_raw_parts(addresses, count) };
+        let (addresses, thread_limit) = (originals.to_vec(), thread_limit(arguments));
         let mut region = Region { body, addresses, copies: Vec::new(), thread_limit };
-        for (index, address) in region.addresses.iter_mut().enumerate() {
+        for (index, &original) in originals.iter().enumerate() {
             let (size, kind) = (*sizes.add(index), *kinds.add(index));
             // An absent optional argument has no address.
-            if kind & 0xFF == FIRSTPRIVATE && !address.is_null() && size > 0 {
-                let copy = memory::allocate_or_abort(1 << (kind >> 8), size, DEFAULT_ALLOCATOR);
-                copy.copy_from_nonoverlapping(*address, size);
-                *address = copy;
-                region.copies.push(copy);
+            if kind & 0xFF != FIRSTPRIVATE || original.is_null() || size == 0 {
+                continue;
+            }
+            let copy = memory::allocate_or_abort(1 << (kind >> 8), size, DEFAULT_ALLOCATOR);
+            copy.copy_from_nonoverlapping(original, size);
+            region.addresses[index] = copy;
+            region.copies.push(copy);
+            if index + 1 < count && *kinds.add(index + 1) & 0xFF == ATTACH {
+                // Its address is that of the descriptor's entry in the caller's array.
+                let entry = originals[index + 1].cast::<*mut c_void>();
+                let position = originals.iter().position(|other| ptr::eq(other, entry));
+                let descriptor = position.map_or_else(|| *entry, |at| region.addresses[at]);
+                descriptor.byte_add(*sizes.add(index + 1)).cast::<*mut c_void>().write(copy);
             }
         }
         as_task(flags, depend, move || region.run());
@@ -145,6 +156,41 @@ pub unsafe extern "C" fn GOMP_target(
     choose(device);
     // SAFETY: the compiler pairs the body with its addresses.
     target::run(None, || unsafe { body(addresses) });
+}
+
+/// The host has nothing to interoperate with, so objects that are made or destroyed become none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn GOMP_interop(
+    device: i32,
+    made_count: i32,
+    made: *const *mut usize,
+    _kinds: *const i32,
+    _preferences: *const c_void,
+    _used_count: i32,
+    _used: *const c_void,
+    destroyed_count: i32,
+    destroyed: *const *mut usize,
+    flags: u32,
+    depend: *const usize,
+) {
+    if made_count > 0 {
+        choose(device);
+    }
+    // SAFETY: the compiler passes each list with its length, and well-formed dependences.
+    unsafe {
+        if !depend.is_null() {
+            as_task(flags, depend, || ());
+        }
+        for (count, objects) in [(made_count, made), (destroyed_count, destroyed)] {
+            (0..count as usize).for_each(|index| objects.add(index).read().write(0));
+        }
+    }
+}
+
+/// On the host, a function that a target region calls through a pointer is itself.
+#[unsafe(no_mangle)]
+pub extern "C" fn GOMP_target_map_indirect_ptr(function: *mut c_void) -> *mut c_void {
+    function
 }
 
 /// Nothing moves, but such a construct still orders the tasks around it.

@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::barrier::__kmpc_cancellationpoint;
 use super::forward;
 use crate::api::{omp_aligned_alloc, omp_alloc, omp_calloc, omp_set_num_threads};
-use crate::environment::environment;
+use crate::environment::{environment, value};
 use crate::memory::{self, DEFAULT_ALLOCATOR};
 use crate::places::mask::{MAX_CPUS, Mask};
 use crate::pool;
@@ -29,16 +30,14 @@ fn set_library(mode: i32) {
     }
 }
 
-fn stack_size() -> i32 {
-    environment().stack_size.try_into().unwrap_or(i32::MAX)
+fn stack_size() -> usize {
+    pool::treadle_internal_stack_size(environment().stack_size)
 }
 
+/// It only ever raises the size. As on LLVM's runtime, threads that are running keep theirs.
 fn set_stack_size(bytes: impl TryInto<usize>) {
-    let size = environment().stack_size;
-    if let Some(bytes) = bytes.try_into().ok().filter(|&bytes| bytes > size) {
-        pool::warn(&format!(
-            "ignoring kmp_set_stacksize({bytes}): workers have {size} bytes; set OMP_STACKSIZE"
-        ));
+    if let Ok(bytes) = bytes.try_into() {
+        pool::treadle_internal_stack_size(bytes.min(*value::STACK_SIZES.end()));
     }
 }
 
@@ -73,9 +72,9 @@ forward! { ()
     kmp_set_stacksize_s(bytes: usize) = set_stack_size;
     kmpc_set_stacksize_s(bytes: usize) = set_stack_size;
     kmp_set_stacksize_s_(bytes: &usize) = |&bytes| set_stack_size(bytes);
-    kmp_get_stacksize() -> i32 = stack_size;
-    kmp_get_stacksize_() -> i32 = stack_size;
-    kmp_get_stacksize_s() -> usize = || environment().stack_size;
+    kmp_get_stacksize() -> i32 = || stack_size().try_into().unwrap_or(i32::MAX);
+    kmp_get_stacksize_() -> i32 = kmp_get_stacksize;
+    kmp_get_stacksize_s() -> usize = stack_size;
     kmp_get_stacksize_s_() -> usize = kmp_get_stacksize_s;
 
     kmp_set_defaults(settings: *const c_char) = set_defaults;
@@ -140,4 +139,25 @@ forward! { ()
     kmpc_set_affinity_mask_proc(cpu: i32, mask: &mut MaskHandle) -> i32 = kmp_set_affinity_mask_proc;
     kmpc_unset_affinity_mask_proc(cpu: i32, mask: &mut MaskHandle) -> i32 = kmp_unset_affinity_mask_proc;
     kmpc_get_affinity_mask_proc(cpu: i32, mask: &mut MaskHandle) -> i32 = kmp_get_affinity_mask_proc;
+}
+
+// Fortran's spellings, which take every argument by reference.
+forward! { ()
+    kmp_malloc_(size: &usize) -> *mut c_void = |&size| kmp_malloc(size);
+    kmp_aligned_malloc_(size: &usize, alignment: &usize) -> *mut c_void = |&size, &alignment| kmp_aligned_malloc(size, alignment);
+    kmp_calloc_(count: &usize, size: &usize) -> *mut c_void = |&count, &size| kmp_calloc(count, size);
+    kmp_realloc_(block: &*mut c_void, size: &usize) -> *mut c_void = |&block, &size| kmp_realloc(block, size);
+    kmp_free_(block: &*mut c_void) = |&block| kmp_free(block);
+    kmp_create_affinity_mask_(mask: *mut MaskHandle) = kmp_create_affinity_mask;
+    kmp_destroy_affinity_mask_(mask: &mut MaskHandle) = kmp_destroy_affinity_mask;
+    kmp_get_affinity_(mask: &mut MaskHandle) -> i32 = kmp_get_affinity;
+    kmp_set_affinity_(mask: &MaskHandle) -> i32 = kmp_set_affinity;
+    kmp_get_affinity_max_proc_() -> i32 = kmp_get_affinity_max_proc;
+    kmp_set_affinity_mask_proc_(cpu: &i32, mask: &mut MaskHandle) -> i32 = |&cpu, mask| kmp_set_affinity_mask_proc(cpu, mask);
+    kmp_unset_affinity_mask_proc_(cpu: &i32, mask: &mut MaskHandle) -> i32 = |&cpu, mask| kmp_unset_affinity_mask_proc(cpu, mask);
+    kmp_get_affinity_mask_proc_(cpu: &i32, mask: &mut MaskHandle) -> i32 = |&cpu, mask| kmp_get_affinity_mask_proc(cpu, mask);
+    kmp_set_defaults_() = || pool::warn("ignoring kmp_set_defaults: use the environment");
+
+    kmp_get_cancellation_status(kind: i32) -> i32 = |kind| __kmpc_cancellationpoint(std::ptr::null(), 0, kind);
+    kmp_get_cancellation_status_(kind: &i32) -> i32 = |&kind| kmp_get_cancellation_status(kind);
 }

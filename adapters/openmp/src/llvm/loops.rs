@@ -58,14 +58,25 @@ struct Outputs<'a, T, S> {
 }
 
 impl<T: Index, S: Index> Outputs<'_, T, S> {
+    /// Gives the caller what `divide` makes of the loop. An empty one keeps its bounds: only the
+    /// compiler knows which others its code would take for empty.
     #[inline]
-    fn space(&self, step: S) -> Space {
-        Space::inclusive((*self.lower).into(), (*self.upper).into(), step.into())
+    fn divide(self, step: S, divide: impl FnOnce(Space) -> Part) {
+        let space = space(*self.lower, *self.upper, step);
+        if space.count == 0 {
+            return self.write_rest(false, space.distance(1));
+        }
+        self.write(divide(space));
     }
 
     #[inline]
     fn write(self, Part { first, stride, has_final }: Part) {
         (*self.lower, *self.upper) = bounds(first);
+        self.write_rest(has_final, stride);
+    }
+
+    #[inline]
+    fn write_rest(self, has_final: bool, stride: u64) {
         if let Some(is_last) = self.is_last {
             *is_last = has_final.into();
         }
@@ -73,6 +84,15 @@ impl<T: Index, S: Index> Outputs<'_, T, S> {
             *output = S::wrap(stride);
         }
     }
+}
+
+/// LLVM's IR builder, and so flang, counts from 0 to one less than the trip count, in an unsigned type.
+/// For an empty loop that is the type's whole range.
+#[inline]
+fn space<T: Index>(lower: T, upper: T, step: impl Index) -> Space {
+    let (lower, upper, step): (i128, i128, i128) = (lower.into(), upper.into(), step.into());
+    let has_wrapped = lower == 0 && step == 1 && upper == T::wrap(u64::MAX).into();
+    Space::inclusive(lower, if has_wrapped { -1 } else { upper }, step)
 }
 
 #[inline]
@@ -128,8 +148,7 @@ macro_rules! entry_points {
                 chunk: $step,
             ) {
                 let outputs = Outputs { is_last, lower, upper, stride };
-                let part = static_part(Code(code), outputs.space(step), chunk.into());
-                outputs.write(part);
+                outputs.divide(step, |space| static_part(Code(code), space, chunk.into()));
             }
 
             /// `distribute parallel for`: a block for the team, divided among its members.
@@ -146,11 +165,13 @@ macro_rules! entry_points {
                 step: $step,
                 chunk: $step,
             ) {
-                let outputs = Outputs { is_last, lower, upper, stride };
-                let team = Seat::in_league().part(outputs.space(step), 0);
-                *team_upper = bounds(team.first).1;
-                let part = static_part(Code(code), team.first, chunk.into());
-                outputs.write(Part { has_final: part.has_final && team.has_final, ..part });
+                *team_upper = *upper;
+                Outputs { is_last, lower, upper, stride }.divide(step, |space| {
+                    let team = Seat::in_league().part(space, 0);
+                    *team_upper = bounds(team.first).1;
+                    let part = static_part(Code(code), team.first, chunk.into());
+                    Part { has_final: part.has_final && team.has_final, ..part }
+                });
             }
 
             #[unsafe(export_name = concat!("__kmpc_team_static_init_", $suffix))]
@@ -165,8 +186,7 @@ macro_rules! entry_points {
                 chunk: $step,
             ) {
                 let outputs = Outputs { is_last, lower, upper, stride };
-                let part = Seat::in_league().part(outputs.space(step), chunk.max(1) as u64);
-                outputs.write(part);
+                outputs.divide(step, |space| Seat::in_league().part(space, chunk.max(1) as u64));
             }
 
             #[unsafe(export_name = concat!("__kmpc_dispatch_init_", $suffix))]
@@ -179,8 +199,7 @@ macro_rules! entry_points {
                 step: $step,
                 chunk: $step,
             ) {
-                let space = Space::inclusive(lower.into(), upper.into(), step.into());
-                dispatch(Code(code), space, chunk.into());
+                dispatch(Code(code), space(lower, upper, step), chunk.into());
             }
 
             #[unsafe(export_name = concat!("__kmpc_dist_dispatch_init_", $suffix))]
@@ -194,8 +213,7 @@ macro_rules! entry_points {
                 step: $step,
                 chunk: $step,
             ) {
-                let space = Space::inclusive(lower.into(), upper.into(), step.into());
-                let team = Seat::in_league().part(space, 0);
+                let team = Seat::in_league().part(space(lower, upper, step), 0);
                 if let Some(is_last) = is_last {
                     *is_last = team.has_final.into();
                 }

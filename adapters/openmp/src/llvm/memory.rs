@@ -32,6 +32,9 @@ handles! {
     omp_const_mem_space = 2;
     omp_high_bw_mem_space = 3;
     omp_low_lat_mem_space = 4;
+    omp_cgroup_mem_space = 5;
+    omp_null_mem_space = 0;
+    kmp_max_mem_space = memory::LAST_PREDEFINED;
 }
 
 super::forward! { (_thread: i32)
@@ -60,5 +63,17 @@ pub extern "C" fn __kmpc_threadprivate_register(
     _unused_copy_constructor: *const c_void,
     destroy: Option<Destructor>,
 ) {
-    threadprivate::register(original, construct, destroy);
+    threadprivate::register(original, construct, destroy, 1);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn __kmpc_threadprivate_register_vec(
+    _: Location,
+    original: *mut c_void,
+    construct: Option<Constructor>,
+    _unused_copy_constructor: *const c_void,
+    destroy: Option<Destructor>,
+    length: usize,
+) {
+    threadprivate::register(original, construct, destroy, length);
 }

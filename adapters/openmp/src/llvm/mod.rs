@@ -2,13 +2,15 @@
 
 mod atomic;
 mod barrier;
+mod collapse;
 mod critical;
 mod error;
 mod extensions;
-mod forward;
+mod intel;
 mod loops;
 mod memory;
 mod microtask;
+mod num_threads;
 mod ordered;
 mod parallel;
 mod reduction;
@@ -18,8 +20,9 @@ mod single;
 mod task;
 mod task_reduction;
 mod teams;
+mod wide_atomic;
 
-use forward::forward;
+use crate::forward::forward;
 
 /// An `ident_t`: where in the source a call is.
 pub type Location = *const std::ffi::c_void;

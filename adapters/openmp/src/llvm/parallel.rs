@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
 use super::microtask::Microtask;
-use super::{GLOBAL_THREAD, Location};
+use super::{GLOBAL_THREAD, Location, num_threads};
 use crate::region::{self, Member, Request, Task};
 use crate::variadic::{Word, export_variadic};
 
@@ -27,6 +27,7 @@ pub unsafe extern "C" fn __kmpc_fork_call_if(
     let mut request = Member::current().pushed.take();
     if condition == 0 {
         request.num_threads = 1;
+        num_threads::forget();
     }
     // SAFETY: as in `fork_call`. A function ignores a surplus argument.
     unsafe { fork(request, Microtask { function, captures: &[captures] }) }
@@ -34,10 +35,16 @@ pub unsafe extern "C" fn __kmpc_fork_call_if(
 
 #[inline]
 unsafe fn fork(request: Request, body: Microtask) {
+    let (request, data) =
+        (Request { function: body.function, ..request }, body.captures.as_ptr().cast());
     // SAFETY: the caller's function takes its captures.
     let run = move |task: &Task| unsafe { body.run(task.member().number) };
-    let request = Request { function: body.function, ..request };
-    region::parallel(request, body.captures.as_ptr().cast(), |_| (), run);
+    match num_threads::take() {
+        None => region::parallel(request, data, |_| (), run),
+        Some(clause) => {
+            region::parallel(request, data, |_| (), move |task| clause.around(task, run))
+        }
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -57,6 +64,7 @@ pub extern "C" fn __kmpc_push_proc_bind(_: Location, _thread: i32, policy: u32) 
 /// A region whose `if` clause is false. It uses up the pushed clauses like any other.
 #[unsafe(no_mangle)]
 pub extern "C" fn __kmpc_serialized_parallel(_: Location, _thread: i32) {
+    num_threads::forget();
     region::open(Request { num_threads: 1, ..Member::current().pushed.take() }, |_| (), |_| ());
 }
 

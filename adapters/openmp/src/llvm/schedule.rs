@@ -40,6 +40,7 @@ impl Code {
             13 => (Some(Static), ((even() + chunk - 1) & !(chunk - 1)).max(even())),
             3 | 12 => (Some(Dynamic), chunk),
             4 | 6 | 7 | 10 | 11 | 14 => (Some(Guided), chunk),
+            5 | 15 if task.icvs.get().run_schedule.is_none() => (Some(Static), 0),
             5 | 15 => (None, 0),
             _ => pool::fatal(&format!("loop schedule {} is not supported", self.plain())),
         };

@@ -8,11 +8,13 @@ pub enum Binding {
     Primary,
     Close,
     Spread,
+    /// `KMP_AFFINITY`'s: each member takes the next place, round and round.
+    InTurn,
 }
 
 impl Binding {
     pub fn name(self) -> &'static str {
-        ["false", "true", "primary", "close", "spread"][self as usize]
+        ["false", "true", "primary", "close", "spread", "intel"][self as usize]
     }
 
     /// A `proc_bind` clause chooses the policy, but cannot turn binding on.

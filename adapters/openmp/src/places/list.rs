@@ -35,12 +35,16 @@ pub fn places(text: &str, allowed: &[usize]) -> Result<Vec<Place>, String> {
     }
 }
 
-fn too_large() -> String {
+pub(super) fn too_large() -> String {
     format!("too large: a list may have {LIMIT} entries, and all places {LIMIT_IN_ALL} CPUs")
 }
 
 /// CPUs and ranges of them, as in `0 3 8-14:2`. Each CPU is a place.
 pub fn cpus(text: &str, allowed: &[usize]) -> Result<Vec<Place>, String> {
+    within(cpu_ranges(text)?.into_iter().map(|cpu| vec![cpu]).collect(), allowed)
+}
+
+pub(super) fn cpu_ranges(text: &str) -> Result<Vec<usize>, String> {
     let range = |item: &str| {
         let (range, stride) = item.split_once(':').unwrap_or((item, "1"));
         let (first, last) = range.split_once('-').unwrap_or((range, range));
@@ -54,7 +58,7 @@ pub fn cpus(text: &str, allowed: &[usize]) -> Result<Vec<Place>, String> {
     if ranges.iter().map(ExactSizeIterator::len).sum::<usize>() > LIMIT as usize {
         return Err(too_large());
     }
-    within(ranges.into_iter().flatten().map(|cpu| vec![cpu]).collect(), allowed)
+    Ok(ranges.into_iter().flatten().collect())
 }
 
 /// A place per CPU, with those of one core adjacent.
@@ -62,7 +66,11 @@ pub fn hardware_threads(allowed: &[usize]) -> Vec<Place> {
     groups(allowed, core).into_iter().flatten().map(|cpu| vec![cpu]).collect()
 }
 
-fn within(mut places: Vec<Place>, allowed: &[usize]) -> Result<Vec<Place>, String> {
+pub fn cores(allowed: &[usize]) -> Vec<Place> {
+    groups(allowed, core)
+}
+
+pub(super) fn within(mut places: Vec<Place>, allowed: &[usize]) -> Result<Vec<Place>, String> {
     let allowed = Mask::of(allowed);
     for place in &mut places {
         place.retain(|&cpu| cpu < MAX_CPUS && allowed.has(cpu));
@@ -76,7 +84,7 @@ fn within(mut places: Vec<Place>, allowed: &[usize]) -> Result<Vec<Place>, Strin
 }
 
 /// `name` or `name(count)`
-fn named(text: &str, allowed: &[usize]) -> Option<Vec<Place>> {
+pub(super) fn named(text: &str, allowed: &[usize]) -> Option<Vec<Place>> {
     let (name, count) = match text.strip_suffix(')').and_then(|text| text.split_once('(')) {
         Some((name, count)) => (name.trim(), count.trim().parse().ok().filter(|&n| n > 0)?),
         None => (text, usize::MAX),

@@ -5,6 +5,7 @@
 
 mod binding;
 pub mod format;
+pub mod kmp_affinity;
 pub mod list;
 pub mod mask;
 mod placement;
@@ -13,7 +14,7 @@ mod template;
 pub use binding::Binding;
 pub use placement::Placement;
 
-use crate::environment::{environment, peek_at_places};
+use crate::environment::{environment, places_so_far};
 use crate::pool;
 use crate::region::Task;
 use mask::Mask;
@@ -35,7 +36,7 @@ fn bind_and_display(task: &Task) -> Option<Bound> {
     let environment = environment();
     let bound = Placement::of(task).and_then(|placement| {
         let (mut before, place) =
-            (Mask::of_this_thread(), Mask::of(&environment.places[placement.place]));
+            (Mask::of_this_thread(), Mask::of(&crate::environment::places()[placement.place]));
         if before != place {
             place.confine_this_thread();
         } else if task.member().team().level == 1 && placement.place == 0 && is_main_thread() {
@@ -64,15 +65,12 @@ pub fn is_main_thread() -> bool {
     unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() }
 }
 
-/// Frees a forked child from the place that a region, or libgomp, had bound its parent to.
+/// Frees a forked child from the place that a region had bound its parent to.
 pub fn after_fork() {
-    // Most children have nothing to undo, and get by without allocating.
-    // SAFETY: the names are C strings, and the child has no other thread.
-    let is_set = |name: &&std::ffi::CStr| unsafe { !libc::getenv(name.as_ptr()).is_null() };
-    if [c"OMP_PROC_BIND", c"OMP_PLACES", c"GOMP_CPU_AFFINITY"].iter().any(is_set) {
+    if let Some((places, whole)) = places_so_far() {
         let mask = Mask::of_this_thread();
-        if peek_at_places().iter().any(|place| Mask::of(place) == mask) {
-            Mask::of(pool::allowed_cpus()).confine_this_thread();
+        if places.iter().any(|place| Mask::of(place) == mask) {
+            Mask::of(whole).confine_this_thread();
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Binding;
-use crate::environment::environment;
+use crate::environment::places;
 use crate::region::Task;
 
 /// Indices into the list of places.
@@ -19,7 +19,7 @@ impl Placement {
     pub fn of(task: &Task) -> Option<Self> {
         let member = task.member();
         let Some(parent) = member.team().parent() else {
-            let places = environment().places.len();
+            let places = places().len();
             return (places > 0).then_some(Self { place: 0, partition: 0..places });
         };
         let (size, number) = (member.team().size as usize, member.number as usize);
@@ -38,6 +38,7 @@ impl Placement {
                     [part, part + 1].map(|part| first + start_of(part, places, size));
                 Self { place: if number == 0 { self.place } else { start }, partition: start..end }
             }
+            Binding::InTurn => Self { place: first + (own + number) % places, ..self },
             _ => {
                 let place = first + (own + part_of(number, size, places)) % places;
                 let is_spread = binding == Binding::Spread;
@@ -71,6 +72,7 @@ fn policies() {
     assert_eq!(team(Binding::Primary, 2, 3, 2..6), [(3, 2..6), (3, 2..6)]);
     assert_eq!(team(Binding::Close, 3, 4, 2..6), [(4, 2..6), (5, 2..6), (2, 2..6)]);
     assert_eq!(team(Binding::Close, 3, 1, 0..2), [(1, 0..2), (1, 0..2), (0, 0..2)]);
+    assert_eq!(team(Binding::InTurn, 3, 0, 0..2), [(0, 0..2), (1, 0..2), (0, 0..2)]);
     assert_eq!(team(Binding::Spread, 3, 4, 0..8), [(4, 3..6), (6, 6..8), (0, 0..3)]);
     assert_eq!(team(Binding::Spread, 3, 2, 2..4), [(2, 2..3), (2, 2..3), (3, 3..4)]);
 }

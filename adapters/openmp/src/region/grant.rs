@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Task, Team, sharing};
 use crate::environment::Icvs;
+use crate::loading::counts;
 use crate::pool::{self, MAX_TEAM};
 
 /// A region's clauses, and where it comes from.
@@ -32,8 +33,11 @@ impl<'a> Grant<'a> {
     #[inline]
     pub fn new(parent: &'a Task, request: Request) -> Self {
         let (icvs, outer) = (parent.icvs.get(), parent.member().team());
-        let mut size =
-            if request.num_threads == 0 { icvs.num_threads } else { request.num_threads };
+        let mut size = if request.num_threads == 0 {
+            counts::for_region(icvs, request.function)
+        } else {
+            request.num_threads
+        };
         if outer.active_level >= icvs.max_active_levels.into() {
             size = 1;
         } else if icvs.dynamic {

@@ -19,7 +19,7 @@ impl Schedule {
     #[inline]
     pub fn new(task: &Task, kind: Option<ScheduleKind>, chunk: i128, monotonic: bool) -> Self {
         let Some(kind) = kind else {
-            let set = task.icvs.get().run_schedule;
+            let set = task.icvs.get().schedule();
             let chunk = if set.kind == ScheduleKind::Auto { 0 } else { set.chunk.into() };
             return Self { kind: set.kind, chunk, monotonic: monotonic || set.monotonic };
         };

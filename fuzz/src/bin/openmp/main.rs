@@ -5,7 +5,7 @@
 
 #[path = "../../../../adapters/openmp/src/environment/mod.rs"]
 mod environment;
-#[path = "../../../../adapters/openmp/src/memory.rs"]
+#[path = "../../../../adapters/openmp/src/memory/mod.rs"]
 mod memory;
 mod places;
 #[path = "../../../../adapters/openmp/src/pool.rs"]
@@ -57,7 +57,7 @@ libfuzzer_sys::fuzz_target!(|raw: &[u8]| {
     warnings.iter().for_each(|warning| assert_one_line(warning));
     assert!(read.stack_size <= *value::STACK_SIZES.end());
     assert!(read.max_task_priority >= 0);
-    assert_eq!(read.places.is_empty(), read.binding_at(0) == Binding::Off);
+    assert_eq!(read.places_when_read.is_empty(), read.binding_at(0) == Binding::Off);
 
     let text = value::clean(raw);
     check_numbers(&text);

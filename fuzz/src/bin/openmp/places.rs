@@ -2,6 +2,8 @@
 
 #[path = "../../../../adapters/openmp/src/places/binding.rs"]
 mod binding;
+#[path = "../../../../adapters/openmp/src/places/kmp_affinity.rs"]
+pub mod kmp_affinity;
 #[path = "../../../../adapters/openmp/src/places/list.rs"]
 pub mod list;
 #[path = "../../../../adapters/openmp/src/places/mask.rs"]

@@ -1,11 +1,17 @@
-//! Allocators. Every memory space is the ordinary heap; alignment, pool size and fallback are honoured.
+//! Allocators. Every memory space is the ordinary heap; alignment, pool size, fallback and
+//! pinning are honoured.
+
+mod text;
 
 use std::ffi::c_void;
+use std::ops::RangeInclusive;
 use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::environment::Icvs;
+pub use text::{allocator_from_text, name_of};
+
+use crate::environment::{Family, Icvs};
 use crate::pool;
 
 /// An `omp_allocator_handle_t`: null, a predefined allocator's number, or an `Allocator`'s address.
@@ -16,19 +22,10 @@ pub const DEFAULT_ALLOCATOR: Handle = 1;
 /// LLVM's runtime keeps every number up to this one for predefined allocators.
 pub const LAST_PREDEFINED: Handle = 1024;
 
-/// In the order of their handles.
-pub const PREDEFINED_ALLOCATORS: [&str; 8] = [
-    "omp_default_mem_alloc",
-    "omp_large_cap_mem_alloc",
-    "omp_const_mem_alloc",
-    "omp_high_bw_mem_alloc",
-    "omp_low_lat_mem_alloc",
-    "omp_cgroup_mem_alloc",
-    "omp_pteam_mem_alloc",
-    "omp_thread_mem_alloc",
-];
-
-const LAST_MEMORY_SPACE: usize = 4;
+/// The standard ones, with either number for the default, and then LLVM's and GCC's own.
+const MEMORY_SPACES: [RangeInclusive<usize>; 3] = [0..=5, 99..=102, 200..=200];
+/// `ompx_gnu_pinned_mem_alloc`
+const PINNED_ALLOCATOR: Handle = 200;
 
 /// An `omp_alloctrait_t`.
 #[repr(C)]
@@ -46,6 +43,9 @@ const FALLBACK: u32 = 5;
 const FALLBACK_DATA: u32 = 6;
 const PINNED: u32 = 7;
 const PARTITION: u32 = 8;
+/// This and the next are the first and last of those about devices.
+const PIN_DEVICE: u32 = 9;
+const PART_SIZE: u32 = 14;
 
 // `omp_alloctrait_value_t`
 const DEFAULT_VALUE: usize = usize::MAX;
@@ -61,6 +61,7 @@ struct Allocator {
     used: AtomicUsize,
     fallback: usize,
     fallback_allocator: Handle,
+    is_pinned: bool,
 }
 
 /// Lies just before each block. Its alignment is `malloc`'s.
@@ -69,20 +70,28 @@ struct Header {
     start: *mut c_void,
     size: usize,
     allocator: Handle,
+    /// The bytes from `start` that are a locked mapping of their own, or 0 for a block of the heap.
+    mapped: usize,
 }
 
 impl Allocator {
     const fn with_fallback(fallback: usize) -> Self {
         let (used, fallback_allocator) = (AtomicUsize::new(0), NULL_ALLOCATOR);
-        Self { alignment: 1, pool_size: None, used, fallback, fallback_allocator }
+        Self { alignment: 1, pool_size: None, used, fallback, fallback_allocator, is_pinned: false }
     }
 
     /// # Safety
     /// The handle has not been destroyed.
     unsafe fn of<'a>(handle: Handle) -> &'a Self {
         static PREDEFINED: Allocator = Allocator::with_fallback(FALL_BACK_TO_NULL);
-        // SAFETY: by this function's contract.
-        if handle <= LAST_PREDEFINED { &PREDEFINED } else { unsafe { &*(handle as *const Self) } }
+        static PINNING: Allocator =
+            Allocator { is_pinned: true, ..Allocator::with_fallback(FALL_BACK_TO_NULL) };
+        match handle {
+            PINNED_ALLOCATOR => &PINNING,
+            ..=LAST_PREDEFINED => &PREDEFINED,
+            // SAFETY: by this function's contract.
+            _ => unsafe { &*(handle as *const Self) },
+        }
     }
 
     /// `credit` bytes of the pool are about to be released.
@@ -100,13 +109,15 @@ impl Allocator {
     }
 }
 
-/// `None` if the traits are invalid or cannot be met, as pinned memory cannot.
+/// `None` if the traits are invalid.
 pub fn new_allocator(memory_space: usize, traits: &[Trait]) -> Option<Handle> {
     let mut new = Allocator::with_fallback(FALL_BACK_TO_DEFAULT);
     for &Trait { key, value } in traits {
         match (key, value) {
-            (SYNC_HINT..=PARTITION, DEFAULT_VALUE) | (PINNED, 0) => {}
-            (SYNC_HINT, 3..=6) | (ACCESS, 7..=10) | (PARTITION, 15..=18) => {}
+            (SYNC_HINT..=PARTITION, DEFAULT_VALUE) | (PIN_DEVICE..=PART_SIZE, _) => {}
+            (SYNC_HINT, 3..=6) | (ACCESS, 7..=10 | 19..=22) | (PARTITION, 15..=18) => {}
+            // LLVM's runtime locks nothing, so its programs do not mind `ulimit -l`.
+            (PINNED, 0 | 1) => new.is_pinned = value == 1 && Family::of_process() == Family::Gnu,
             (ALIGNMENT, _) if value.is_power_of_two() => new.alignment = value,
             (POOL_SIZE, _) => new.pool_size = Some(value),
             (FALLBACK, FALL_BACK_TO_DEFAULT..=FALL_BACK_TO_ALLOCATOR) => new.fallback = value,
@@ -115,7 +126,7 @@ pub fn new_allocator(memory_space: usize, traits: &[Trait]) -> Option<Handle> {
         }
     }
     let lacks_fallback = new.fallback == FALL_BACK_TO_ALLOCATOR && new.fallback_allocator == 0;
-    (memory_space <= LAST_MEMORY_SPACE && !lacks_fallback)
+    (MEMORY_SPACES.iter().any(|spaces| spaces.contains(&memory_space)) && !lacks_fallback)
         .then(|| Box::into_raw(new.into()) as Handle)
 }
 
@@ -150,7 +161,7 @@ unsafe fn allocate_replacing(
         alignment = alignment.max(allocator.alignment);
         let credit = old.filter(|old| old.allocator == handle).map_or(0, |old| old.size);
         if allocator.reserve(size, credit) {
-            match new_block(alignment, size, handle) {
+            match new_block(alignment, size, handle, allocator.is_pinned) {
                 Some(block) => return block,
                 None => allocator.release(size),
             }
@@ -165,16 +176,41 @@ unsafe fn allocate_replacing(
     ptr::null_mut()
 }
 
-fn new_block(alignment: usize, size: usize, allocator: Handle) -> Option<*mut c_void> {
+fn new_block(
+    alignment: usize,
+    size: usize,
+    allocator: Handle,
+    is_pinned: bool,
+) -> Option<*mut c_void> {
     let alignment = alignment.max(align_of::<Header>()).checked_next_power_of_two()?;
     let total = size.checked_add(size_of::<Header>() + alignment)?;
     // SAFETY: `total` has room for the header, the padding and the block.
     unsafe {
-        let start = ptr::NonNull::new(libc::malloc(total))?.as_ptr();
+        let start = if is_pinned {
+            map_and_lock(total)?
+        } else {
+            ptr::NonNull::new(libc::malloc(total))?.as_ptr()
+        };
+        let mapped = if is_pinned { total } else { 0 };
         let earliest = start.byte_add(size_of::<Header>());
         let block = earliest.map_addr(|address| address.next_multiple_of(alignment));
-        block.cast::<Header>().sub(1).write(Header { start, size, allocator });
+        block.cast::<Header>().sub(1).write(Header { start, size, allocator, mapped });
         Some(block)
+    }
+}
+
+/// Pages of its own, as unlocking a page unlocks it for every block there.
+fn map_and_lock(size: usize) -> Option<*mut c_void> {
+    let (access, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, and nobody else has its address.
+    unsafe {
+        let start = libc::mmap(ptr::null_mut(), size, access, kind, -1, 0);
+        if start != libc::MAP_FAILED && libc::mlock(start, size) != 0 {
+            libc::munmap(start, size);
+            return None;
+        }
+        (start != libc::MAP_FAILED).then_some(start)
     }
 }
 
@@ -223,7 +259,10 @@ pub unsafe fn free(block: *mut c_void) {
         unsafe {
             let header = block.cast::<Header>().sub(1).read();
             Allocator::of(header.allocator).release(header.size);
-            libc::free(header.start);
+            match header.mapped {
+                0 => libc::free(header.start),
+                size => _ = libc::munmap(header.start, size),
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 /// before the arguments, and are ignored.
 macro_rules! forward {
     ($ignored:tt $($name:ident $arguments:tt $(-> $result:ty)? = $function:expr;)*) => {
-        $($crate::llvm::forward!(@one $ignored $name $arguments $(-> $result)? = $function);)*
+        $($crate::forward::forward!(@one $ignored $name $arguments $(-> $result)? = $function);)*
     };
     (@one ($($ignored:ident: $ignored_type:ty),*) $name:ident ($($argument:ident: $type:ty),*) $(-> $result:ty)? = $function:expr) => {
         #[unsafe(no_mangle)]
@@ -16,4 +16,4 @@ macro_rules! forward {
     };
 }
 
-pub(super) use forward;
+pub(crate) use forward;
