@@ -28,6 +28,7 @@ class Machine(Case):
     def test_settings_that_agree_are_no_conflict(self) -> None:
         self.assertEqual(self.doctor()["conflicts"], [])
         self.assertEqual(self.doctor(OMP_NUM_THREADS="1", MKL_NUM_THREADS=" 1.0")["conflicts"], [])
+        self.assertEqual(self.doctor(KMP_STACKSIZE="16m", KMP_AFFINITY="compact")["conflicts"], [])
 
     def test_conflicts(self) -> None:
         for settings, text in [
@@ -42,6 +43,9 @@ class Machine(Case):
             ("OPENBLAS_THREAD_TIMEOUT=28", "keeps OpenBLAS's own threads spinning"),
             ("MKL_THREADING_LAYER=tbb", "a pool of its own"),
             ("KMP_BLOCKTIME=0", "KMP_BLOCKTIME=0 has no effect"),
+            ("KMP_MADE_UP=1", "KMP_MADE_UP=1 has no effect"),
+            ("GOMP_DEBUG=1", "GOMP_DEBUG=1 has no effect"),
+            ("KMP_AFFINITY=tight", 'ignoring KMP_AFFINITY="tight"'),
             ("LD_PRELOAD=libgomp.so.1", "which Treadle displaces"),
         ]:
             with self.subTest(settings):

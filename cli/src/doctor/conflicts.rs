@@ -1,5 +1,7 @@
 //! Settings that contradict each other or the machine, or that Treadle ignores.
 
+use std::collections::BTreeSet;
+
 use super::catalogue::INTERFACES;
 use super::inspect::Configuration;
 use crate::installation::{self, Adapter};
@@ -13,14 +15,23 @@ const OVERRIDES: [(&str, &str); 3] = [
     ("TREADLE_STACK_SIZE", "OMP_STACKSIZE"),
 ];
 
-/// The stock runtimes' own tuning, and what does that job on Treadle.
-const IGNORED: [(&str, &str); 6] = [
+/// The stock runtimes' own variables that Treadle reads too.
+const HONOURED: [&str; 5] = [
+    "GOMP_CPU_AFFINITY",
+    "GOMP_STACKSIZE",
+    "KMP_AFFINITY",
+    "KMP_DETERMINISTIC_REDUCTION",
+    "KMP_STACKSIZE",
+];
+
+/// What does the job of some of the others.
+const REPLACEMENTS: [(&str, &str); 6] = [
     ("GOMP_SPINCOUNT", "TREADLE_WAIT_POLICY"),
+    ("KMP_ALL_THREADS", "OMP_THREAD_LIMIT"),
     ("KMP_BLOCKTIME", "TREADLE_WAIT_POLICY"),
-    ("KMP_LIBRARY", "TREADLE_WAIT_POLICY"),
-    ("KMP_AFFINITY", "OMP_PLACES or TREADLE_PIN"),
     ("KMP_HW_SUBSET", "taskset"),
-    ("KMP_STACKSIZE", "OMP_STACKSIZE"),
+    ("KMP_LIBRARY", "TREADLE_WAIT_POLICY"),
+    ("KMP_SETTINGS", "OMP_DISPLAY_ENV"),
 ];
 
 /// Each is a sentence or two: what is wrong, and what to do.
@@ -91,8 +102,9 @@ fn waiting_and_binding(environment: &Environment) -> Vec<String> {
     }
     if environment.setting("TREADLE_PIN").is_some_and(|text| value::boolean(&text) == Ok(true))
         && let Some((name, binding)) =
-            first_set(&["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"])
+            first_set(&["OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"])
         && value::boolean(&binding) != Ok(false)
+        && !["none", "disabled"].iter().any(|off| binding.to_ascii_lowercase().contains(off))
     {
         found.push(format!("TREADLE_PIN and {name}={binding} both place threads. Keep one."));
     }
@@ -111,10 +123,17 @@ fn waiting_and_binding(environment: &Environment) -> Vec<String> {
 }
 
 fn stock_openmp_tuning(environment: &Environment) -> Vec<String> {
-    let ignored = IGNORED.into_iter().filter_map(|(name, instead)| {
-        let value = environment.setting(name)?;
-        Some(format!("{name}={value} has no effect on Treadle. Use {instead}."))
-    });
+    let names = std::env::vars_os().map(|(name, _)| text::unicode(&name));
+    let is_ignored = |name: &String| {
+        (name.starts_with("KMP_") || name.starts_with("GOMP_")) && !HONOURED.contains(&&**name)
+    };
+    let ignored =
+        names.filter(is_ignored).collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
+            let value = environment.setting(&name)?;
+            let instead = REPLACEMENTS.iter().find(|(known, _)| *known == name);
+            let advice = instead.map(|(_, instead)| format!(" Use {instead}.")).unwrap_or_default();
+            Some(format!("{name}={value} has no effect on Treadle.{advice}"))
+        });
     let openmp = INTERFACES.iter().filter(|interface| interface.adapter == Adapter::OpenMp);
     let is_runtime = |stem: &str| openmp.clone().any(|interface| interface.stems.contains(&stem));
     let runtimes = launch::preloaded(environment).into_iter();
