@@ -28,8 +28,9 @@ set(TEST_TIME_OUT 120 CACHE STRING "The seconds that a test may take")
 
 # compile_openmp calls compilers by itself, so it has to be told what CMake knows.
 separate_arguments(openmp_options UNIX_COMMAND "${CMAKE_C_FLAGS}")
+set(openmp_options_clang -fopenmp-version=51)
 if(CMAKE_CROSSCOMPILING)
-  set(openmp_options_clang --target=${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+  list(APPEND openmp_options_clang --target=${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 endif()
 
 # treadle_test(<name> [<variable=value>...] <command>...)

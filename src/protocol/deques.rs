@@ -31,6 +31,13 @@ pub struct Glimpse {
     pub additions: u32,
 }
 
+impl Glimpse {
+    /// The first among equals. Under recursion, the longest deque starts with the largest task.
+    pub fn longest(deques: impl Iterator<Item = Self>) -> Option<Self> {
+        deques.reduce(|best, other| if other.length > best.length { other } else { best })
+    }
+}
+
 pub struct Deques<T> {
     deques: Box<[CachePadded<Deque<T>>]>,
     list: Box<[CachePadded<AtomicU64>]>,
@@ -64,9 +71,24 @@ impl<T> Deques<T> {
 
     #[inline]
     pub fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        let state = self.deques[index].state.lock();
+        self.edit_locked(index, &mut state.unwrap_or_else(PoisonError::into_inner), edit)
+    }
+
+    /// For a thief that would rather look elsewhere than wait.
+    #[allow(dead_code, reason = "only the OpenMP runtime has thieves in numbers")]
+    pub fn try_edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> Option<R> {
+        Some(self.edit_locked(index, &mut *self.deques[index].state.try_lock().ok()?, edit))
+    }
+
+    #[inline]
+    fn edit_locked<R>(
+        &self,
+        index: usize,
+        (items, is_listed): &mut (VecDeque<T>, bool),
+        edit: impl FnOnce(&mut VecDeque<T>) -> R,
+    ) -> R {
         let deque = &self.deques[index];
-        let mut state = deque.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let (items, is_listed) = &mut *state;
         let result = edit(items);
         let (old, length) = (self.glimpse(index), items.len().min(u32::MAX as usize) as u32);
         let additions = old.additions.wrapping_add((length > old.length).into());

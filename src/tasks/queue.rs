@@ -202,15 +202,14 @@ impl Queue {
         Some(self.deques.glimpse(index)).filter(|glimpse| glimpse.length > 0)
     }
 
-    /// The longest of a few deques, those of `own`'s cache first. Under recursion its first task is the
-    /// largest, and each theft may cost the task's waiter a sleep.
+    /// The longest of a few deques, those of `own`'s cache first. Each theft may cost the task's
+    /// waiter a sleep, so it should be a large one.
     pub fn best_victim(&self, own: usize) -> Option<Glimpse> {
         let cache_of = |index: usize| self.pool.layout().cache_of(index - 1);
         let is_near = |index| self.cpus <= SAMPLE || cache_of(index) == cache_of(own);
         let (near, far) =
             (self.deques.victims(own, is_near), self.deques.victims(own, |index| !is_near(index)));
-        let sample = self.glimpse(SHARED).into_iter().chain(near).chain(far).take(SAMPLE);
-        sample.reduce(|best, other| if other.length > best.length { other } else { best })
+        Glimpse::longest(self.glimpse(SHARED).into_iter().chain(near).chain(far).take(SAMPLE))
     }
 
     /// The first deque after `index` that has tasks, in a circle.

@@ -105,10 +105,56 @@ static void a_task_may_fulfil_its_own_event(void) {
 #pragma omp taskwait
 }
 
+// Were each reader to wait for each writer, that would take gigabytes.
+static void one_long_set_follows_another(void) {
+#if _OPENMP >= 202011
+  enum { TASKS = 30000 };
+  atomic_int writes = 0;
+  atomic_int reads = 0;
+  omp_event_handle_t event = 0;
+#pragma omp task depend(out : writes) detach(event)
+  {}
+  for (int i = 0; i < TASKS; i++) {
+#pragma omp task shared(writes) depend(inoutset : writes)
+    writes++;
+  }
+  for (int i = 0; i < TASKS; i++) {
+#pragma omp task shared(writes, reads) depend(in : writes)
+    reads += writes == TASKS;
+  }
+  omp_fulfill_event(event);
+#pragma omp taskwait
+  CHECK_EQ(reads, TASKS);
+#endif
+}
+
+// Were each to look through the others for its child, that would take minutes.
+static void a_backlog_of_tasks_that_wait_for_children(void) {
+  enum { TASKS = 100000 };
+  atomic_int done = 0;
+  omp_event_handle_t event = 0;
+#pragma omp task depend(out : done) detach(event)
+  {}
+  for (int i = 0; i < TASKS; i++) {
+#pragma omp task shared(done) depend(in : done)
+    {
+#pragma omp task shared(done)
+      done++;
+#pragma omp taskyield
+#pragma omp taskwait
+    }
+  }
+  omp_fulfill_event(event);
+#pragma omp taskwait
+  CHECK_EQ(done, TASKS);
+}
+
 static void run_all(void) {
   readers_see_the_last_writer();
   a_mutex_set_excludes_itself();
   sets_and_all_memory_keep_their_order();
+  one_long_set_follows_another();
+  a_backlog_of_tasks_that_wait_for_children();
   another_thread_may_fulfil_an_event();
   the_spawner_may_fulfil_an_event_after_a_long_chain();
   a_task_may_fulfil_its_own_event();

@@ -8,13 +8,15 @@ pub mod bell;
 pub mod cancellation;
 pub mod chain;
 pub mod deal;
+#[path = "../../../../src/protocol/deques.rs"]
+#[allow(dead_code, reason = "each of the two crates uses a part")]
+pub mod deques;
 pub mod dispenser;
 pub mod halves;
 pub mod lock;
 pub mod offspring;
 pub mod precedence;
 pub mod progress;
-pub mod queue;
 #[path = "../../../../src/protocol/share.rs"]
 mod share;
 mod sync;

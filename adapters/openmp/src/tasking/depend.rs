@@ -12,6 +12,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::node::Node;
+use super::spawn_closure;
 use super::wait::{Scope, help_until};
 use crate::protocol::precedence;
 use crate::region::Task;
@@ -54,6 +55,8 @@ pub(super) fn finish(outcome: &Outcome, mut on_ready: impl FnMut(*const Node)) {
         }
     }
 }
+
+const LONG_RUN: usize = 8;
 
 type Run = SmallVec<[Arc<Outcome>; 2]>;
 
@@ -120,6 +123,16 @@ impl Table {
         run.iter().for_each(visit);
     }
 
+    /// They have ended, and the next waiter need not visit them again.
+    fn forget_predecessors(&mut self, dependence: Dependence) {
+        match self.users.get_mut(&dependence.address) {
+            _ if dependence.access == Access::WriteAll => *self = Self::default(),
+            Some(users) if users.is_joined_by(dependence.access) => users.before.clear(),
+            Some(users) => users.latest.clear(),
+            None => {}
+        }
+    }
+
     fn add(&mut self, Dependence { address, access }: Dependence, outcome: &Arc<Outcome>) {
         if access == Access::WriteAll {
             *self = Self::default();
@@ -132,6 +145,26 @@ impl Table {
         let latest = || self.writer_of_all.clone();
         let unused = || Users { access: Access::Write, latest: latest(), before: Run::new() };
         self.users.entry(address).or_insert_with(unused).add(access, outcome);
+    }
+}
+
+/// Where a run of tasks is about to follow a long one, puts an empty task between them. Otherwise each
+/// of the one would wait for each of the other.
+#[inline]
+pub(super) fn join_long_runs(parent: &Task, dependences: &[Dependence]) {
+    for &Dependence { address, access } in dependences {
+        if matches!(access, Access::Read | Access::WriteTogether) {
+            let table = parent.tasking.dependences.take();
+            let users = table.as_ref().and_then(|table| table.users.get(&address));
+            let is_long = users.is_some_and(|it| it.access != access && it.latest.len() > LONG_RUN);
+            parent.tasking.dependences.set(table);
+            if is_long {
+                // SAFETY: it does nothing.
+                unsafe {
+                    spawn_closure(parent, &[Dependence { address, access: Access::Write }], || ())
+                };
+            }
+        }
     }
 }
 
@@ -166,11 +199,12 @@ pub fn wait_for_dependences(parent: &Task, dependences: &[Dependence]) {
     if dependences.is_empty() {
         return;
     }
-    let Some(table) = parent.tasking.dependences.take() else { return };
+    let Some(mut table) = parent.tasking.dependences.take() else { return };
     for &dependence in dependences {
         table.visit_predecessors(dependence, |predecessor| {
             help_until(parent, Scope::Descendants, || predecessor.is_finished());
         });
+        table.forget_predecessors(dependence);
     }
     parent.tasking.dependences.set(Some(table));
 }

@@ -1,10 +1,12 @@
 //! A task's record on the heap, from its making until its last descendant has ended.
 
 use std::alloc::Layout;
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::depend::{self, Outcome};
 use super::queues::Queues;
@@ -23,15 +25,21 @@ pub trait Body {
     unsafe fn run(this: *mut Self, data: *mut u8, may_discard: bool);
 }
 
-/// The start of one allocation, which goes on with a `Body` and its data. Only the atomics change
-/// once another thread can reach it.
+/// The start of one allocation, which goes on with a `Body` and its data. Only the atomics and
+/// `next_in_slot` change once another thread can reach it.
 pub(super) struct Node {
     pub offspring: Offspring,
     /// Null for an implicit task. A node keeps all its ancestors alive.
     parent: *const Node,
     /// An ancestor, chosen as in a skew-binary list so that any other is a logarithmic walk away.
     shortcut: *const Node,
+    /// Null, or a sibling that shares its slot in a deque. Used under that deque's lock.
+    pub next_in_slot: Cell<*const Node>,
     depth: u32,
+    /// The member that runs its parent.
+    pub spawner: u32,
+    /// Its member sleeps until some of its descendants have ended, or there is one to run.
+    pub is_asleep: AtomicBool,
     pub blockers: Blockers,
     group: *const Group,
     team: *const TeamState,
@@ -74,7 +82,10 @@ impl Draft {
                 offspring: Offspring::default(),
                 parent: ptr::null(),
                 shortcut: node,
+                next_in_slot: Cell::new(ptr::null()),
                 depth: 0,
+                spawner: 0,
+                is_asleep: AtomicBool::new(false),
                 blockers: Blockers::held_by_spawner(),
                 group: ptr::null(),
                 team: ptr::null(),
@@ -136,6 +147,7 @@ impl Draft {
             node.shortcut = if is_even { skipped.shortcut } else { above };
             (node.parent, node.depth) = (above, up.depth + 1);
             (node.group, node.team) = (group, team_state(parent));
+            node.spawner = parent.member().number;
             node.icvs.write(parent.icvs.get());
             up.offspring.add_child();
             tsan::release(&node.blockers);
@@ -143,9 +155,9 @@ impl Draft {
                 node.is_counted_in_group = true;
                 group.offspring.add_child();
             }
-            if node.has_event {
-                Queues::of(parent).detached.fetch_add(1, SeqCst);
-                team_state(parent).bell.ring_after_update();
+            // A spawner that is being throttled must now go on.
+            if node.has_event && Queues::of(parent).detached.fetch_add(1, Relaxed) == 0 {
+                Queues::of(parent).ring_all();
             }
         }
     }
@@ -180,6 +192,20 @@ impl Node {
             }
         }
         task.tasking.node.set(draft.0);
+    }
+
+    /// This node and each ancestor that has a parent, with that parent.
+    pub fn lineage(&self) -> impl Iterator<Item = (&Self, &Self)> {
+        fn with_parent(node: &Node) -> Option<(&Node, &Node)> {
+            // SAFETY: a node keeps its ancestors alive.
+            Some((node, unsafe { node.parent.as_ref() }?))
+        }
+        std::iter::successors(with_parent(self), |&(_, parent)| with_parent(parent))
+    }
+
+    /// Whether every member that may run the one may as well run the other.
+    pub fn is_peer_of(&self, other: &Self) -> bool {
+        self.parent == other.parent && self.priority == other.priority
     }
 
     #[inline]
@@ -224,36 +250,41 @@ impl Node {
         }
     }
 
-    /// Successors go on the queue of the member with this `number`, or else on the common one.
+    /// Successors go on the deque of the member with this `number`, or else on the shared one.
     #[inline]
     unsafe fn complete(node: *const Self, team: &TeamState, number: Option<u32>) {
+        let queues = team.queues.get().expect("linking a node makes the queues");
         // SAFETY: each node and group is used only before the count that holds it is given up.
         unsafe {
             if let Some(outcome) = (*node.cast_mut()).outcome.take() {
-                depend::finish(&outcome, |successor| Queues::push(team, number, successor));
+                depend::finish(&outcome, |successor| {
+                    queues.push(number, successor);
+                    queues.announce(team, &*node);
+                });
             }
             if (*node).has_event {
-                team.queues.get().inspect(|queues| _ = queues.detached.fetch_sub(1, Relaxed));
+                queues.detached.fetch_sub(1, Relaxed);
             }
             let mut with_child = !(*node).offspring.has_descendants();
             let mut is_bare = with_child || {
                 (*(*node).parent).offspring.settle_child();
+                queues.bell_of((*node).spawner).ring_after_update();
                 (*node).offspring.settle_subtree(false)
             };
             // An implicit task never gives up its own count, which ends this climb.
             let mut node = node;
             while is_bare {
                 let (parent, group) = ((*node).parent, (*node).group);
-                let is_counted_in_group = (*node).is_counted_in_group;
+                let (spawner, is_counted_in_group) = ((*node).spawner, (*node).is_counted_in_group);
                 Draft(node.cast_mut()).free();
                 if is_counted_in_group {
                     (*group).offspring.settle_subtree(true);
                 }
                 is_bare = (*parent).offspring.settle_subtree(with_child);
+                queues.bell_of(spawner).ring_after_update();
                 (node, with_child) = (parent, false);
             }
         }
-        team.bell.ring_after_update();
     }
 }
 
@@ -267,8 +298,11 @@ pub unsafe fn fulfill_event(event: usize) {
     unsafe {
         if (*node).halves.end_one() {
             let team = &*(*node).team;
-            let _visit = team.queues.get().map(|queues| lock(&queues.visitor));
+            let queues = team.queues.get().expect("linking a node makes the queues");
+            let _visit = lock(&queues.visitor);
             Node::complete(node, team, None);
+            // No member has queued the successors, so none is sure to look for them.
+            queues.ring_all();
         }
     }
 }

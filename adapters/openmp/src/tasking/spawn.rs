@@ -74,7 +74,7 @@ fn leave_included(task: &Task, parent: &Task) {
 /// A team of one may never reach a barrier, so it runs what it had to defer as soon as it can.
 fn catch_up(task: &Task) {
     if task.member().team().size == 1 && task.member().tasking.nesting.get() == 0 {
-        while run_one(task, Scope::Descendants, || false) {}
+        while run_one(task) {}
     }
 }
 
@@ -131,13 +131,16 @@ pub unsafe fn spawn(parent: &Task, draft: Draft, clauses: Clauses, dependences: 
         if clauses.priority > 0 {
             (*node).priority = clauses.priority.min(environment().max_task_priority);
         }
+        depend::join_long_runs(parent, dependences);
         draft.link(parent);
         if dependences.is_empty() || depend::register(parent, node, dependences) {
             if clauses.suspend(parent) || is_better_run_now(parent) {
                 Node::run(node, member);
                 return catch_up(parent);
             }
-            Queues::push(team_state(parent), Some(member.number), node);
+            let queues = Queues::of(parent);
+            queues.push(Some(member.number), node);
+            queues.announce(team_state(parent), &*parent.tasking.node.get());
         }
     }
     throttle(parent);

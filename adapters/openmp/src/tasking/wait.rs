@@ -5,50 +5,111 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use super::node::{Draft, Node};
-use super::queues::Queues;
+use super::queues::{Queues, Search};
 use super::{end_group, team_state};
-use crate::pool;
-use crate::protocol::queue::work_until;
+use crate::pool::{self, Awaited};
 use crate::region::Task;
 
-/// Which tasks a waiter may run.
-#[derive(Clone, Copy)]
+/// What a member waits for, and so which tasks it may run.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {
-    /// Any other task might want a lock that the waiter holds.
+    /// For some of its task's descendants, and it runs only those.
     Descendants,
-    /// Only for an implicit task, at a barrier or after its body.
+    /// For an implicit task's descendants, at a barrier or after its body. It runs any task.
+    Tree,
+    /// For the team, likewise. Whoever ends such a wait rings the team's bell.
     Team,
 }
 
-/// Returns whether there was one.
+/// A spinner looks at others' deques ever less often, down to once in this many polls for each member
+/// of its team. So however many are idle, together they disturb a producer no more than a few would.
+const POLLS_A_MEMBER: u32 = 2;
+
 #[inline]
-pub(super) fn run_one(task: &Task, scope: Scope, is_too_late: impl Fn() -> bool) -> bool {
-    let (member, team) = (task.member(), team_state(task));
-    let Some(queues) = team.queues.get() else { return false };
-    let ancestor = match (scope, task.tasking.node()) {
-        (Scope::Team, _) => None,
-        (Scope::Descendants, None) => return false,
-        (Scope::Descendants, node) => node,
-    };
-    let taken = queues.take(team, member.number, ancestor, is_too_late);
-    // SAFETY: it was queued, and now is not.
-    taken.inspect(|&node| unsafe { Node::run(node, member) }).is_some()
+fn search<F>(task: &Task, scope: Scope, is_too_late: F) -> Search<'_, F> {
+    let ancestor = task.tasking.node().filter(|_| scope == Scope::Descendants);
+    Search { team: team_state(task), member: task.member().number, ancestor, is_too_late }
 }
 
-/// Whoever makes `is_over` true rings the team's bell.
+/// Runs a descendant. Returns whether there was one.
+#[inline]
+pub(super) fn run_one(task: &Task) -> bool {
+    let search = search(task, Scope::Descendants, || false);
+    let taken = search.ancestor.and_then(|_| search.everywhere());
+    // SAFETY: it was queued, and now is not.
+    taken.inspect(|&node| unsafe { Node::run(node, task.member()) }).is_some()
+}
+
 #[inline]
 pub(super) fn help_until(task: &Task, scope: Scope, is_over: impl Fn() -> bool) {
-    let team = team_state(task);
-    let version = || team.queues.get().map_or(0, Queues::version);
+    let search = search(task, scope, &is_over);
     let mut pace = Pace::default();
-    let run_one = || {
-        let has_run = run_one(task, scope, &is_over);
-        if has_run && matches!(scope, Scope::Team) {
+    while !is_over() {
+        let Some(node) = search.nearby().or_else(|| await_task(task, scope, &search)) else {
+            break;
+        };
+        // SAFETY: it was queued, and now is not.
+        unsafe { Node::run(node, task.member()) };
+        if scope != Scope::Descendants {
             pace.count_task(task, &is_over);
         }
-        has_run
+    }
+    // A cancellation ends such a wait while there are tasks, and their ancestors must take over.
+    if let Some(queues) = search.team.queues.get()
+        && scope == Scope::Team
+        && !queues.is_empty(search.member)
+    {
+        queues.ring_all();
+    }
+}
+
+/// Returns `None` when the wait is over.
+#[inline]
+fn await_task<F: Fn() -> bool>(
+    task: &Task,
+    scope: Scope,
+    search: &Search<F>,
+) -> Option<*const Node> {
+    let longest_gap = POLLS_A_MEMBER * task.member().team().size;
+    let (mut found, mut victim, mut gap, mut polls_left) = (None, None, 0, 0);
+    let has_ended = pool::spin(Awaited::Members, || {
+        if found.is_some() || (search.is_too_late)() {
+            return true;
+        }
+        if polls_left == 0 {
+            found = search.one_victim(&mut victim).or_else(|| search.nearby());
+            gap = longest_gap.min(2 * gap + 1);
+            polls_left = gap;
+        }
+        polls_left -= 1;
+        found.is_some()
+    });
+    if has_ended || found.is_some() { found } else { sleep_for_task(task, scope, search) }
+}
+
+#[cold]
+fn sleep_for_task<F: Fn() -> bool>(
+    task: &Task,
+    scope: Scope,
+    search: &Search<F>,
+) -> Option<*const Node> {
+    let (team, is_over, mut found) = (search.team, &search.is_too_late, None);
+    let mut has_ended = || {
+        is_over() || {
+            found = search.everywhere();
+            found.is_some()
+        }
     };
-    work_until(&team.bell, version, run_one, &is_over);
+    let own = team.queues.get().zip(task.tasking.node()).filter(|_| scope != Scope::Team);
+    let sleep_unless = |has_ended: &mut dyn FnMut() -> bool| match own {
+        Some((queues, node)) => queues.sleep_unless(search.member, node, has_ended),
+        None => team.bell.sleep_unless(has_ended),
+    };
+    while !sleep_unless(&mut has_ended) && !has_ended() {}
+    if found.is_some() && Queues::of(task).has_tasks(search.member) {
+        team.bell.call_one();
+    }
+    found
 }
 
 /// Handing over a tiny task costs its producer more than running it would. So a helper that gets
@@ -71,7 +132,7 @@ impl Pace {
         if self.tasks >= Self::SAMPLE && Queues::of(task).is_empty(task.member().number) {
             let now = Instant::now();
             if now - since < Self::TINY * self.tasks {
-                pool::spin(pool::Awaited::Holder, || is_over() || now.elapsed() >= Self::REST);
+                pool::spin(Awaited::Holder, || is_over() || now.elapsed() >= Self::REST);
             }
             *self = Self::default();
         }
@@ -86,14 +147,14 @@ pub fn taskwait(task: &Task) {
 }
 
 pub fn taskyield(task: &Task) {
-    run_one(task, Scope::Descendants, || false);
+    run_one(task);
 }
 
 /// For an implicit task.
 #[inline(never)]
 pub(super) fn finish_descendants(task: &Task) {
     if let Some(node) = task.tasking.node() {
-        help_until(task, Scope::Team, || !node.offspring.has_descendants());
+        help_until(task, Scope::Tree, || !node.offspring.has_descendants());
         task.tasking.dependences.set(None);
     }
 }
@@ -117,8 +178,9 @@ fn wind_up(task: &Task) {
     if !node.is_null() {
         // SAFETY: nothing is left that refers to it.
         unsafe { Draft(node.cast_mut()).free() };
-        Queues::of(task).producers.fetch_sub(1, SeqCst);
-        team_state(task).bell.ring_after_update();
+        if Queues::of(task).producers.fetch_sub(1, SeqCst) == 1 {
+            team_state(task).bell.ring_after_update();
+        }
         encore(task);
     }
 }

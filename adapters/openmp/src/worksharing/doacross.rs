@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::construct::Construct;
+use super::ordered::bells;
 use crate::pool;
 use crate::protocol::progress::{Posts, Word};
 use crate::region::Member;
@@ -43,7 +44,7 @@ pub fn wait(member: &Member, index: impl Fn(usize) -> i64) {
     if let Some(nest) = &*member.work.doacross.borrow()
         && let Some(bit) = nest.bit(index)
     {
-        nest.posts.wait_for(bit);
+        nest.posts.wait_for(bit, bells());
     }
 }
 
@@ -51,7 +52,7 @@ pub fn wait(member: &Member, index: impl Fn(usize) -> i64) {
 pub fn post(member: &Member, index: impl Fn(usize) -> i64) {
     if let Some(nest) = &*member.work.doacross.borrow() {
         let outside = || pool::fatal("a doacross loop ran an iteration outside its bounds");
-        nest.posts.post(nest.bit(index).unwrap_or_else(outside));
+        nest.posts.post(nest.bit(index).unwrap_or_else(outside), bells());
     }
 }
 

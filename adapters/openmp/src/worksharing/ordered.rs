@@ -3,9 +3,18 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use once_cell::race::OnceBox;
+
 use super::construct::Construct;
-use crate::protocol::progress::Turn;
+use crate::protocol::progress::{Bells, Turn};
 use crate::region::Member;
+
+/// Enough that a turn wakes about one member of the widest team.
+#[inline]
+pub(super) fn bells() -> &'static Bells {
+    static BELLS: OnceBox<Bells> = OnceBox::new();
+    BELLS.get_or_init(|| Box::new(Bells::new(1024)))
+}
 
 /// The member's chunk of an ordered loop.
 #[derive(Default)]
@@ -24,8 +33,8 @@ pub(super) fn between_chunks(
 ) -> Range<u64> {
     let chunk = &member.work.ordered;
     if chunk.regions_left.get() > 0 {
-        turn.wait_for(chunk.start.get());
-        turn.pass_to(chunk.end.get());
+        turn.wait_for(chunk.start.get(), bells());
+        turn.pass_to(chunk.end.get(), bells());
     }
     let iterations = take();
     chunk.start.set(iterations.start);
@@ -36,7 +45,7 @@ pub(super) fn between_chunks(
 
 pub fn enter(member: &Member) {
     if let Some(turn) = pending_turn(member) {
-        turn.wait_for(member.work.ordered.start.get());
+        turn.wait_for(member.work.ordered.start.get(), bells());
     }
 }
 
@@ -45,7 +54,7 @@ pub fn leave(member: &Member) {
     if let Some(turn) = pending_turn(member)
         && chunk.regions_left.replace(chunk.regions_left.get() - 1) == 1
     {
-        turn.pass_to(chunk.end.get());
+        turn.pass_to(chunk.end.get(), bells());
     }
 }
 

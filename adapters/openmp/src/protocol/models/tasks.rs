@@ -1,27 +1,34 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
+use super::harness::model_within;
 use super::{Data, model, share};
 use crate::protocol::bell::Bell;
+use crate::protocol::deques::{Deques, SHARED};
 use crate::protocol::halves::Halves;
 use crate::protocol::precedence::{Blockers, Outcome};
-use crate::protocol::queue::{Queue, work_until};
+use crate::protocol::sync::fence;
 
 #[test]
-fn a_member_that_is_falling_asleep_takes_each_task_that_is_queued() {
-    model(|| {
-        let world = Arc::<(Queue<usize>, Bell, [Data; 2])>::default();
-        let producer = share(&world, |(queue, bell, inputs)| {
+fn a_member_that_is_falling_asleep_is_called_for_each_task() {
+    model_within(2, || {
+        let world = Arc::new((Deques::new(1), Bell::default(), <[Data; 2]>::default()));
+        let producer = share(&world, |(deques, bell, inputs)| {
             for (task, input) in inputs.iter().enumerate() {
                 input.add(1);
-                queue.add(bell, |tasks| tasks.push_back(task));
+                deques.edit(SHARED, |tasks| tasks.push_back(task));
+                fence(SeqCst);
+                bell.call_one();
             }
         });
-        let (queue, bell, inputs) = &*world;
-        let total = std::cell::Cell::new(0);
-        let run = |task: usize| total.set(total.get() + inputs[task].get());
-        let run_one = || queue.take(VecDeque::pop_front).map(run).is_some();
-        work_until(bell, || queue.version(), run_one, || total.get() == 2);
+        let (deques, bell, inputs) = &*world;
+        let mut total = 0;
+        while total < 2 {
+            if bell.sleep_unless(&mut || deques.glimpse(SHARED).length > 0) {
+                total += deques.edit(SHARED, VecDeque::pop_front).map_or(0, |it| inputs[it].get());
+            }
+        }
         producer.join().unwrap();
     });
 }

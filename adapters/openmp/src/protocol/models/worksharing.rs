@@ -5,7 +5,7 @@ use super::{Data, model, share};
 use crate::protocol::chain::{Chain, Place};
 use crate::protocol::deal::Deal;
 use crate::protocol::dispenser::Dispenser;
-use crate::protocol::progress::{Posts, Turn};
+use crate::protocol::progress::{Bells, Posts, Turn};
 use crate::protocol::tally::{Mark, Tally};
 
 #[test]
@@ -61,14 +61,14 @@ fn each_chunk_is_taken_once_and_none_after_the_final_one() {
 
 #[test]
 fn turns_order_their_regions() {
-    fn run((turn, data): &(Turn, Data), iteration: u32) {
-        turn.wait_for(iteration.into());
+    fn run((turn, data, bells): &(Turn, Data, Bells), iteration: u32) {
+        turn.wait_for(iteration.into(), bells);
         assert_eq!(data.get(), iteration);
         data.add(1);
-        turn.pass_to((iteration + 1).into());
+        turn.pass_to((iteration + 1).into(), bells);
     }
     model(|| {
-        let shared = Arc::default();
+        let shared = Arc::new((Turn::default(), Data::default(), Bells::new(1)));
         let other = share(&shared, |shared| run(shared, 1));
         run(&shared, 0);
         run(&shared, 2);
@@ -79,13 +79,14 @@ fn turns_order_their_regions() {
 #[test]
 fn a_post_releases_its_iteration() {
     model(|| {
-        let shared = Arc::new((Posts::new(Box::new([Default::default()])), Data::default()));
-        let other = share(&shared, |(posts, data)| {
+        let shared =
+            Arc::new((Posts::new(Box::new([Default::default()])), Data::default(), Bells::new(1)));
+        let other = share(&shared, |(posts, data, bells)| {
             data.add(1);
-            posts.post(1);
+            posts.post(1, bells);
         });
-        shared.0.post(0);
-        shared.0.wait_for(1);
+        shared.0.post(0, &shared.2);
+        shared.0.wait_for(1, &shared.2);
         assert_eq!(shared.1.get(), 1);
         other.join().unwrap();
     });
