@@ -63,3 +63,15 @@ environment() (
   fi
   echo "$folder"
 )
+
+# Lets CMake find Taskflow, a peer in the benchmarks, if it can be had.
+use_taskflow() {
+  local list=$root/benches/environments/taskflow.conda obstacle
+  obstacle=$(environment_obstacle "$list")
+  if [[ -z $obstacle ]]; then
+    Taskflow_ROOT=$(environment "$list")
+    export Taskflow_ROOT
+  else
+    say "Leaving Taskflow out: $obstacle"
+  fi
+}

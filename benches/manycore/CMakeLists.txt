@@ -53,6 +53,14 @@ add_build(aten USE_TREADLE=treadle_parallel_for Treadle::treadle)
 add_scenarios(loops gcc clang tbb balanced aten)
 add_scenarios(tasks gcc clang tbb balanced aten)
 add_scenarios(constructs gcc clang)
+add_scenarios(graphs tbb balanced)
+
+find_package(Taskflow QUIET)
+if(Taskflow_FOUND)
+  add_build(taskflow USE_TASKFLOW Taskflow::Taskflow)
+  target_compile_features(with_taskflow INTERFACE cxx_std_20)
+  add_scenarios(graphs taskflow)
+endif()
 
 # Treadle's libraries, by the names under which the programs load them.
 file(GENERATE OUTPUT libraries.json CONTENT "{

@@ -7,6 +7,7 @@ Times are virtual microseconds a job. They repeat exactly, whatever else this ma
 import argparse
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -50,9 +51,10 @@ def parse_options() -> argparse.Namespace:
 
 def choose_cells(options: argparse.Namespace) -> Iterator[Cell]:
     named = set(options.columns)
+    absent = set() if "Taskflow_ROOT" in os.environ else {"Taskflow"}
     titles = [title for title in ROWS if any(text in title for text in options.only)]
     for machine, cores, title in itertools.product(options.machine, options.cores, titles):
-        offered = set(ROWS[title].columns)
+        offered = set(ROWS[title].columns) - absent
         columns = named & offered
         if not options.no_rivals and not options.without:
             columns |= {rival for name in columns for rival in RUNTIMES[name].rivals} & offered

@@ -24,7 +24,7 @@ class Runtime(NamedTuple):
 
 
 OPENMP_PEERS = ("libgomp", "libomp")
-PEERS = (*OPENMP_PEERS, "oneTBB")
+PEERS = (*OPENMP_PEERS, "oneTBB", "Taskflow")
 PRELOAD = {"LD_PRELOAD": "libtreadle_omp.so"}
 # Otherwise libomp asks `cpuid` for the topology, which the emulator answers for a single core.
 FLAT = {"KMP_TOPOLOGY_METHOD": "flat"}
@@ -34,6 +34,7 @@ RUNTIMES = {
     "libgomp": Runtime("gcc"),
     "libomp": Runtime("clang", FLAT),
     "oneTBB": Runtime("tbb"),
+    "Taskflow": Runtime("taskflow"),
     "treadle": Runtime("balanced", {}, PEERS, "Treadle, balanced loop"),
     "aten": Runtime("aten", {}, PEERS, "Treadle, ATen's loop"),
     "omp-gcc": Runtime("gcc", PRELOAD, OPENMP_PEERS, "Treadle OpenMP, GCC"),
@@ -42,6 +43,7 @@ RUNTIMES = {
 }
 OPENMP = (*OPENMP_PEERS, "omp-gcc", "omp-clang", "flexible")
 LOOPS = (*OPENMP, "oneTBB", "treadle", "aten")
+GRAPHS = ("oneTBB", "Taskflow", "treadle")
 
 # The longest time allowed in µs, given a column, the cores, and the times of its rivals.
 Target = Callable[[str, int, Mapping[str, float]], float]
@@ -109,6 +111,13 @@ ROWS = {
     "4 processes": Row("loops", "callers1", target=fair(), processes=4),
     "busy neighbours": Row("loops", "neighbours", target=fair(ideal_beside_neighbours)),
     "task tree": Row("tasks", "tree"),
+    "wide graph, 1 us": Row("graphs", "wide1", GRAPHS),
+    "wide graph, 10 us": Row("graphs", "wide10", GRAPHS),
+    "wide graph, 100 us": Row("graphs", "wide100", GRAPHS),
+    "deep graph, 1 us": Row("graphs", "deep1", GRAPHS),
+    "deep graph, 10 us": Row("graphs", "deep10", GRAPHS),
+    "deep graph, 100 us": Row("graphs", "deep100", GRAPHS),
+    "irregular graph": Row("graphs", "irregular", GRAPHS),
     "barrier": Row("constructs", "barrier", OPENMP),
     "reduction": Row("constructs", "reduction", OPENMP, same_compiler),
     "dynamic loop": Row("constructs", "dynamic", OPENMP),
