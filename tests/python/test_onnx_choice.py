@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx_models
 import onnxruntime as ort
 import pytest
 from onnx import TensorProto, helper
 from onnx_models import Builder, Model
 from onnx_support import Pair, assert_same, fine_pieces, towers  # noqa: F401
 from treadle.onnx import InferenceSession, _split, _trial
-from treadle.onnx._survey import parse
+from treadle.onnx._screen import check_operators
 
 pytestmark = pytest.mark.usefixtures("fine_pieces")
 
@@ -48,7 +49,7 @@ def assert_runs_whole(
 
 
 @pytest.mark.parametrize(("seconds", "is_split"), [(0.5, True), (0.97, False), (2, False)])
-def test_it_keeps_a_clear_winner_and_frees_the_other(
+def test_it_keeps_a_clear_winner_and_frees_a_split_that_lost(
     model: Model, monkeypatch: pytest.MonkeyPatch, seconds: float, is_split: bool
 ) -> None:
     runners = []
@@ -64,7 +65,7 @@ def test_it_keeps_a_clear_winner_and_frees_the_other(
         inputs = ours.get_inputs()
         assert ours.choice is None
         first = ours.run(None, model.feed())
-        assert [runner() is not None for runner in runners] == [is_split, not is_split]
+        assert [runner() is not None for runner in runners] == [is_split, True]
     finally:
         gc.enable()
     choice = ours.choice
@@ -117,8 +118,10 @@ def test_pieces_share_weights_and_tensors(monkeypatch: pytest.MonkeyPatch) -> No
     places.clear()
     ours.run(None, model.feed())
     assert places[2][0] == places[0][1] | places[1][1]
-    ours._runner._shared[0].update_inplace(np.zeros((100, 32), "f"))
-    assert not ours.run(None, model.feed())[0].any()
+    # Both pieces map the table from one file, which has been deleted.
+    mappings = [line.split() for line in Path("/proc/self/maps").read_text().splitlines()]
+    tables = [fields[2:5] for fields in mappings if fields[-2].endswith("/weights")]
+    assert max(map(tables.count, tables)) == 2
 
 
 def control_flow(net: Builder, total: str) -> str:
@@ -161,6 +164,23 @@ def test_a_chain_runs_whole() -> None:
     assert_runs_whole(model.to_bytes(), model.feed(), "no independent branches")
 
 
+@pytest.mark.parametrize(
+    ("build", "reason"),
+    [
+        (partial(onnx_models.transformer, width=384), "little of the model's work"),
+        (onnx_models.resnet18, "little of the model's work"),
+        (partial(onnx_models.wide, 2, 2, 512), "large enough to share"),
+        (onnx_models.wide, None),
+        (onnx_models.recommender, None),
+    ],
+)
+def test_the_graph_tells_when_a_trial_is_futile(
+    build: Callable[[], Model], reason: str | None
+) -> None:
+    choice = InferenceSession(build().to_bytes()).choice
+    assert choice is None if reason is None else reason in choice.reason and not choice.is_split
+
+
 def test_local_functions_are_split_unless_they_hide_an_obstacle() -> None:
     def with_function(operator: str, **attributes: float) -> Model:
         net, total = towers()
@@ -180,7 +200,7 @@ def test_local_functions_are_split_unless_they_hide_an_obstacle() -> None:
 def test_a_custom_operator_is_an_obstacle() -> None:
     net, total = towers()
     with pytest.raises(_split.UnsplittableError, match=r"custom operator \(mine.Op\)"):
-        parse(net.finish(net.op("Op", total, domain="mine")).to_bytes())
+        check_operators(net.finish(net.op("Op", total, domain="mine")).proto)
 
 
 def test_external_data_and_ort_format_run_whole(model: Model, tmp_path: Path) -> None:
@@ -257,3 +277,15 @@ def test_a_forked_child_runs_a_session_from_before_or_after_the_choice() -> None
     lines = subprocess.check_output(command, env=environment, text=True, timeout=120).splitlines()
     assert lines == [lines[0]] * 4
     assert lines[0].startswith("True")
+
+
+def test_the_slow_onnx_package_is_not_imported_and_still_works() -> None:
+    program = """if True:
+        import pickle, sys, treadle.onnx
+        assert "onnx" not in sys.modules
+        import onnx
+        model = onnx.helper.make_model(onnx.helper.make_graph([], "empty", [], []))
+        assert pickle.loads(pickle.dumps(model)) == model
+        assert isinstance(model, treadle.onnx._protos.ModelProto)
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -81,6 +81,47 @@ def test_any_outputs_in_any_order_also_inputs_and_weights() -> None:
     pair.compare(None, model.feed())
 
 
+@pytest.mark.parametrize(
+    "form", [lambda names: (name for name in names), iter, tuple, set, dict.fromkeys]
+)
+def test_names_in_other_forms(form: Callable[[list[str]], Any]) -> None:
+    def outcome(session: ort.InferenceSession) -> object:
+        try:
+            return session.run(form([total]), model.feed())
+        except TypeError:
+            return TypeError
+
+    net, total = towers()
+    pair = Pair(model := net.finish(total, "w0"))
+    for ours in (InferenceSession(model.to_bytes(), split=True), pair.ours):
+        assert_same(outcome(ours), outcome(pair.stock))
+
+
+def test_a_split_session_is_a_stock_one_in_all_else(monkeypatch: pytest.MonkeyPatch) -> None:
+    net, total = towers()
+    model = net.finish(total)
+    helper.set_model_props(model.proto, {"character": "abc"})
+    stock = ort.InferenceSession(model.to_bytes())
+    expected = stock.run(None, model.feed())
+    # The way to hand it to a library that makes its own sessions.
+    monkeypatch.setattr(ort, "InferenceSession", InferenceSession)
+    ours = ort.InferenceSession(model.to_bytes(), split=True)
+    ours.run(None, model.feed())
+    assert ours.choice.is_split and isinstance(ours, type(stock))
+    assert set(dir(stock)) <= set(dir(ours))
+    assert ours.get_modelmeta().custom_metadata_map == {"character": "abc"}
+    assert ours.get_session_options().intra_op_num_threads == 0
+
+    ours.set_providers(["CPUExecutionProvider"])
+    binding = ours.io_binding()
+    binding.bind_cpu_input("x", model.feed()["x"])
+    binding.bind_output(total)
+    ours.run_with_iobinding(binding)
+    assert_same(binding.copy_outputs_to_cpu(), expected)
+    assert ours.choice.is_split
+    assert_same(ours.run(None, model.feed()), expected)
+
+
 def test_inputs_in_other_forms() -> None:
     net, total = towers()
     pair = Pair(model := net.finish(total))

@@ -1,9 +1,11 @@
 """The session that users see, and its choice between the split and the whole model."""
 
+import contextlib
 import ctypes
 import os
+import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,20 +16,12 @@ import onnxruntime as ort
 from .._library import core
 from ..graph import Graph
 from . import _trial
+from ._screen import UnsplittableError, check_operators, check_prospects, check_weights, parse
 from ._split import Split
-from ._survey import Feed, UnsplittableError, parse, survey
+from ._survey import Feed, survey
 
 # The second is in some builds' default list, and takes only its own custom operators.
 _CPU_PROVIDERS = {"CPUExecutionProvider", "AzureExecutionProvider"}
-
-
-@dataclass(frozen=True)
-class NodeArg:
-    """The fields of ONNX Runtime's NodeArg, which would keep the whole model's memory alive."""
-
-    name: str
-    type: str
-    shape: list[int | str | None]
 
 
 @dataclass(frozen=True)
@@ -43,11 +37,12 @@ class Choice:
         return f"{'split' if self.is_split else 'whole'}: {self.reason}"
 
 
-class InferenceSession:
-    """Takes the arguments of onnxruntime.InferenceSession, and raises its errors.
+class InferenceSession(ort.InferenceSession):  # type: ignore[misc]
+    """An onnxruntime.InferenceSession whose `run` may use a split of the model.
 
-    The first run that succeeds also splits the model, times both ways and keeps the faster, while
-    other runs wait. `split=True` keeps a split without timing it, and `split=False` makes none.
+    Unless the graph shows that to be futile, the first run that succeeds also splits the model,
+    times both ways and keeps the faster, while other runs wait. `split=True` keeps a split without
+    timing it, and `split=False` makes none.
     """
 
     def __init__(
@@ -62,44 +57,34 @@ class InferenceSession:
     ) -> None:
         if not isinstance(split, bool | None):
             raise TypeError(f"split must be True, False or None, not {split!r}")
-        whole = ort.InferenceSession(
-            path_or_bytes, sess_options, providers, provider_options, **kwargs
-        )
-        self._runner: ort.InferenceSession | Split = whole
-        self._inputs, self._outputs = _describe(whole.get_inputs()), _describe(whole.get_outputs())
-        self._providers: list[str] = whole.get_providers()
-        self._given_options, self._keywords = sess_options, kwargs  # They may own weights.
-        self._options = whole.get_session_options()  # A copy.
-        self._most_threads: int = self._options.intra_op_num_threads
-        self._is_forced, self._process = bool(split), os.getpid()
+        if isinstance(names := kwargs.get("disabled_optimizers"), Iterator):
+            kwargs["disabled_optimizers"] = set(names)  # They are needed twice.
+        self._keywords, self._is_forced = kwargs, bool(split)
         self._locks: dict[int, threading.Lock] = {}  # By process, so that no fork strands one.
         self._choice: Choice | None = None
+        self._split: Split | None = None
         self._source, self._drawing = b"", ""
+        # Now, as the file may be gone by the first run. And first, so that the copies that this
+        # makes are freed before ONNX Runtime makes its own.
         try:
-            if split is False:
-                raise UnsplittableError("split=False was given")
-            _check_session(whole)
-            # Now, as the file may be gone by the first run.
-            self._source = _read(path_or_bytes)
-            parse(self._source)
+            self._source = _screened(path_or_bytes, split)
         except Exception as error:
             self._choice = _refusal(error)
-        if self._choice:
-            self._settle(self._choice)
+        super().__init__(path_or_bytes, sess_options, providers, provider_options, **kwargs)
+        self._keep_whole_if_needed()
 
     @property
     def choice(self) -> Choice | None:
         """None until it has been made."""
         return self._choice
 
-    def get_inputs(self) -> list[NodeArg]:
-        return list(self._inputs)
-
-    def get_outputs(self) -> list[NodeArg]:
-        return list(self._outputs)
-
-    def get_providers(self) -> list[str]:
-        return list(self._providers)
+    def set_providers(
+        self,
+        providers: Sequence[str | tuple[str, dict[Any, Any]]] | None = None,
+        provider_options: Sequence[dict[Any, Any]] | None = None,
+    ) -> None:
+        super().set_providers(providers, provider_options)
+        self._keep_whole_if_needed()
 
     def run(
         self,
@@ -108,63 +93,94 @@ class InferenceSession:
         run_options: ort.RunOptions | None = None,
     ) -> list[Any]:
         """The named outputs, or all of them."""
+        outputs: list[Any]
         if self._choice is None:
             with self._locks.setdefault(os.getpid(), threading.Lock()):
                 if self._choice is None:
-                    outputs: list[Any] = self._runner.run(output_names, input_feed, run_options)
-                    try:
-                        choice = self._choose(input_feed)
-                    except Exception as error:
-                        choice = _refusal(error)
-                    self._settle(choice)
+                    outputs = super().run(output_names, input_feed, run_options)
+                    self._choose(input_feed)
                     return outputs
-        return self._runner.run(output_names, input_feed, run_options)
+        if (split := self._split) and split.accepts(output_names, input_feed):
+            return split.run(output_names, input_feed, run_options)
+        outputs = super().run(output_names, input_feed, run_options)
+        return outputs
 
     def to_dot(self) -> str:
         """The split in Graphviz's DOT language, also one that lost. Without one, a single node."""
-        if isinstance(self._runner, Split):
-            return self._runner.graph.to_dot()
+        if self._split:
+            return self._split.graph.to_dot()
         whole = Graph()
         whole.add(str(self._choice or "not run yet"), self.run)
         return self._drawing or whole.to_dot()
 
-    def _choose(self, feed: Feed) -> Choice:
-        whole, threads = self._runner, core().treadle_get_num_threads()
-        threads = min(threads, self._most_threads) if self._most_threads > 0 else threads
-        if threads == 1:
-            raise UnsplittableError("only one thread is allowed")
-        split = Split(survey(self._source, self._options, feed, **self._keywords), threads)
-        ways = [partial(way.run, None, feed, None) for way in (split, whole)]
-        if not _trial.agree(*(way() for way in ways)):
-            raise UnsplittableError("the split's outputs differ from the whole model's")
+    def _keep_whole_if_needed(self) -> None:
+        try:
+            _check_session(self)
+        except UnsplittableError as error:
+            self._choice, self._split, self._source = _refusal(error), None, b""
 
-        pieces = f"{len(split.graph)} pieces on {threads} threads"
-        choice = Choice(True, f"split=True was given; {pieces}")
-        if not self._is_forced:
-            ours, theirs = _trial.race(*ways)
-            reason = f"{pieces} take {ours * 1e3:.3g} ms, and the whole model {theirs * 1e3:.3g} ms"
-            choice = Choice(ours * _trial.MARGIN < theirs, reason, ours, theirs)
-        if not choice.is_split:
-            self._drawing = split.graph.to_dot()
-            return choice
-        if os.getpid() != self._process:
-            self._inherited = whole  # Freeing it would wait for threads that the fork left behind.
-        self._runner, self._choice = split, choice
-        return choice
-
-    def _settle(self, choice: Choice) -> None:
-        self._choice, self._source = choice, b""
-        # glibc keeps what the loser freed unless it is asked.
+    def _choose(self, feed: Feed) -> None:
+        try:
+            self._choice = self._try_split(feed)
+        except Exception as error:
+            self._choice = _refusal(error)
+        self._source = b""
+        # glibc keeps what the trial freed unless it is asked.
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
 
+    def _try_split(self, feed: Feed) -> Choice:
+        options = self._sess.session_options  # A new copy.
+        threads = core().treadle_get_num_threads()
+        if options.intra_op_num_threads > 0:
+            threads = min(threads, options.intra_op_num_threads)
+        if threads == 1:
+            raise UnsplittableError("only one thread is allowed")
+        with self._source_as_file() as source:
+            split = Split(survey(source, options, feed, **self._keywords), threads)
+            ways = [partial(run, None, feed, None) for run in (split.run, super().run)]
+            if not _trial.agree(*(way() for way in ways)):
+                raise UnsplittableError("the split's outputs differ from the whole model's")
+            times = None if self._is_forced else _trial.race(*ways)
 
-def _read(model: str | bytes | os.PathLike[str]) -> bytes:
-    return model if isinstance(model, bytes) else Path(model).read_bytes()
+        pieces = f"{len(split.graph)} pieces on {threads} threads"
+        choice = Choice(True, f"split=True was given; {pieces}")
+        if times:
+            ours, theirs = times
+            reason = f"{pieces} take {ours * 1e3:.3g} ms, and the whole model {theirs * 1e3:.3g} ms"
+            choice = Choice(ours * _trial.MARGIN < theirs, reason, ours, theirs)
+        if choice.is_split:
+            self._split = split
+        else:
+            self._drawing = split.graph.to_dot()
+        return choice
+
+    @contextlib.contextmanager
+    def _source_as_file(self) -> Iterator[Path]:
+        """Moves the model out of memory, to a temporary folder."""
+        with tempfile.TemporaryDirectory(prefix="treadle-") as folder:
+            (path := Path(folder, "source.onnx")).write_bytes(self._source)
+            try:
+                self._source = b""
+                yield path
+            except (KeyboardInterrupt, SystemExit):  # The next run will try again.
+                self._source = path.read_bytes()
+                raise
 
 
-def _describe(values: Sequence[ort.NodeArg]) -> list[NodeArg]:
-    return [NodeArg(value.name, value.type, value.shape) for value in values]
+def _screened(model: str | bytes | os.PathLike[str], split: bool | None) -> bytes:
+    """The model's bytes, if a split is worth trying."""
+    if split is False:
+        raise UnsplittableError("split=False was given")
+    if not isinstance(model, bytes) and not Path(model).is_file():  # A pipe can be read only once.
+        raise UnsplittableError("the model is not in a regular file")
+    source = model if isinstance(model, bytes) else Path(model).read_bytes()
+    parsed = parse(source)
+    check_operators(parsed)
+    check_weights(parsed.graph)
+    if split is None:
+        check_prospects(parsed)
+    return source
 
 
 def _check_session(whole: ort.InferenceSession) -> None:

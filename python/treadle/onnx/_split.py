@@ -1,22 +1,17 @@
 """A model as pieces, each a stock session with one thread and a node of a Treadle graph."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import onnxruntime as ort
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from ..graph import Graph
 from ._partition import Operator, partition
-from ._survey import NUMPY_TYPES, Feed, Survey, UnsplittableError, load
-
-_NOTHING = helper.make_tensor("", TensorProto.FLOAT, [], [0])
-# As ONNX Runtime's own tensors are.
-_ALIGNMENT = 64
+from ._protos import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
+from ._screen import UnsplittableError
+from ._survey import Feed, Survey, load
 
 
 class Split:
@@ -28,13 +23,10 @@ class Split:
         groups = _group(survey, threads)
         pieces = _cut(survey, inputs, [[whole.node[number] for number in each] for each in groups])
 
-        users = Counter(name for _, names in pieces for name in names)
-        shared = (weights[name] for name, count in users.items() if count > 1)
-        self._shared = [_share(tensor, survey.options) for tensor in shared]
         self.graph, self._threads = Graph(), threads
         for group, (piece, names) in zip(groups, pieces, strict=True):
             reads, writes = ([value.name for value in each] for each in (piece.input, piece.output))
-            # Python's wrapper would keep the weights a second time, and check each name again.
+            # Python's wrapper would check each name again.
             run = _load(survey, piece, [weights[name] for name in names])._sess.run
             cost = sum(survey.costs[number] for number in group) / 1e6
             body = partial(_run_piece, run, reads, writes)
@@ -47,18 +39,23 @@ class Split:
         self._required = {
             value.name for value in inputs if not value.type.HasField("optional_type")
         }
-        self._gate = _load(survey, _gate(inputs, whole.output[0].name), [])
+
+    def accepts(self, output_names: object, feed: object) -> bool:
+        """Whether a call is valid and of the usual form. The whole model answers any other."""
+        names = () if output_names is None else output_names
+        return (
+            isinstance(names, list | tuple)
+            and all(isinstance(name, str) and name in self._outputs for name in names)
+            and isinstance(feed, dict)
+            and self._required <= feed.keys() <= self._inputs
+        )
 
     def run(
         self, output_names: Sequence[str] | None, feed: Feed, options: ort.RunOptions | None
     ) -> list[Any]:
-        names = output_names or self._outputs
-        unknown = names if isinstance(names, str) else [n for n in names if n not in self._outputs]
-        if unknown or not self._required <= feed.keys() <= self._inputs:
-            self._gate.run(unknown, feed, options)  # Raises.
         values = dict(feed)
         self.graph.run(values, options, max_in_flight=self._threads, on_caller=True)
-        return [values[name] for name in names]
+        return [values[name] for name in output_names or self._outputs]
 
 
 def _run_piece(
@@ -130,34 +127,12 @@ def _cut(
     return pieces
 
 
-def _gate(inputs: list[ValueInfoProto], output: str) -> GraphProto:
-    """Has the model's inputs and computes nothing. It lets ONNX Runtime refuse a wrong name."""
-    gate = GraphProto(input=inputs, output=[ValueInfoProto(name=output)])
-    if all(value.name != output for value in inputs):
-        gate.node.append(helper.make_node("Constant", [], [output], value=_NOTHING))
-    return gate
-
-
 def _load(survey: Survey, graph: GraphProto, weights: list[TensorProto]) -> ort.InferenceSession:
     version = max(survey.model.ir_version, 4)  # Before that, weights had to be inputs.
     model = ModelProto(ir_version=version, opset_import=survey.model.opset_import, graph=graph)
     model.graph.name = "piece"
     model.graph.initializer.extend(weights)
-    return load(model.SerializeToString(), survey.options)
-
-
-def _share(tensor: TensorProto, options: ort.SessionOptions) -> ort.OrtValue | None:
-    """Has all pieces use one copy of a weight. The result must outlive them."""
-    if tensor.data_type not in NUMPY_TYPES or not (data := tensor.raw_data):
-        return None
-    room = np.empty(len(data) + _ALIGNMENT, np.uint8)
-    aligned = room[-room.ctypes.data % _ALIGNMENT :][: len(data)]
-    aligned[:] = np.frombuffer(data, np.uint8)
-    array = aligned.view(NUMPY_TYPES[tensor.data_type]).reshape(tensor.dims)
-    value = ort.OrtValue.ortvalue_from_numpy(array)
-    with contextlib.suppress(RuntimeError):  # The user's options supply this weight already.
-        options.add_initializer(tensor.name, value)
-    return value
+    return load(model, survey.options, survey.folder)
 
 
 def _label(number: int, piece: GraphProto) -> str:

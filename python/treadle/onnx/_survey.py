@@ -2,23 +2,26 @@
 
 Cutting that graph, rather than the original, keeps every fusion and layout that the whole model
 gets. So the pieces run the same kernels, also where a quantised fusion changes the result.
+
+Its weights are saved in a file of their own. Every session here maps that file, so however many
+there are, they hold the weights once.
 """
 
 import json
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import onnxruntime as ort
-from onnx import ModelProto, TensorProto
+from onnxruntime import InferenceSession  # By name, as a program may put ours in its place.
+
+from ._protos import ModelProto, TensorProto
+from ._screen import check_operators, parse
 
 Feed = Mapping[str, Any]
 
-_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc"}
-_RANDOM = ("Random", "Bernoulli", "Multinomial", "Sampling", "BiasDropout", "Bitmask")
 # What ONNX Runtime and numpy hand each other without a copy.
-NUMPY_TYPES = {
+_NUMPY_TYPES = {
     TensorProto.FLOAT: "float32",
     TensorProto.DOUBLE: "float64",
     TensorProto.FLOAT16: "float16",
@@ -29,13 +32,10 @@ NUMPY_TYPES = {
         for name in (f"int{bits}", f"uint{bits}")
     },
 }
-_TYPES_BY_NAME = {TensorProto.DataType.Name(kind).lower(): kind for kind in NUMPY_TYPES}
+_TYPES_BY_NAME = {TensorProto.DataType.Name(kind).lower(): kind for kind in _NUMPY_TYPES}
 _PROFILED_RUNS = 3
 _ERRORS_ONLY = 3
-
-
-class UnsplittableError(Exception):
-    """Why the model runs whole."""
+_WEIGHTS_FILE = "session.optimized_model_external_initializers_file_name"
 
 
 class Survey(NamedTuple):
@@ -46,52 +46,36 @@ class Survey(NamedTuple):
     types: dict[str, int]
     # Options that load part of `model` as it is, for one thread.
     options: ort.SessionOptions
+    # Where the weights are.
+    folder: Path
 
 
-def load(model: bytes, options: ort.SessionOptions, **keywords: object) -> ort.InferenceSession:
+def load(model: ModelProto, options: ort.SessionOptions, folder: Path) -> InferenceSession:
+    (path := folder / "part.onnx").write_bytes(model.SerializeToString())
+    return _session(path, options)
+
+
+def _session(path: Path, options: ort.SessionOptions, **keywords: object) -> InferenceSession:
     keywords |= {"enable_fallback": 0, "read_config_from_model": 0}
-    return ort.InferenceSession(model, options, ["CPUExecutionProvider"], **keywords)
+    return InferenceSession(path, options, ["CPUExecutionProvider"], **keywords)
 
 
-def parse(source: bytes) -> ModelProto:
-    """The parsed model, unless something in it rules a split out."""
-    if source[4:8] == b"ORTM":
-        raise UnsplittableError("the model is in ORT format")
-    model = ModelProto()
-    model.ParseFromString(source)
-    graph, tensors = model.graph, list(model.graph.initializer)
-    domains = _DOMAINS | {function.domain for function in model.functions}
-    for node in graph.node:
-        if any(attribute.HasField("g") or attribute.graphs for attribute in node.attribute):
-            raise UnsplittableError(f"the model has control flow ({node.op_type})")
-        if node.domain not in domains:
-            raise UnsplittableError(
-                f"the model has a custom operator ({node.domain}.{node.op_type})"
-            )
-        if node.op_type.startswith(_RANDOM) or (node.op_type == "Dropout" and any(node.input[2:])):
-            raise UnsplittableError(f"the model draws random numbers ({node.op_type})")
-        tensors += (attribute.t for attribute in node.attribute if attribute.HasField("t"))
-    if any(tensor.data_location == TensorProto.EXTERNAL for tensor in tensors):
-        raise UnsplittableError("the model has external data")
-    if graph.sparse_initializer:
-        raise UnsplittableError("the model has sparse initialisers")
-    return model
-
-
-def survey(source: bytes, options: ort.SessionOptions, feed: Feed, **keywords: object) -> Survey:
-    """`options` is a copy of the whole model's, which this changes."""
+def survey(source: Path, options: ort.SessionOptions, feed: Feed, **keywords: object) -> Survey:
+    """Writes beside `source`. `options` is a copy of the whole model's, which this changes."""
+    folder = source.parent
     options.intra_op_num_threads = 1
     options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
     options.log_severity_level = _ERRORS_ONLY  # The whole model has given its warnings.
-    with tempfile.TemporaryDirectory(prefix="treadle-") as folder:
-        options.optimized_model_filepath = str(optimised := Path(folder, "optimised.onnx"))
-        options = load(source, options, **keywords).get_session_options()
-        model = parse(optimised.read_bytes())
-        options.optimized_model_filepath = ""
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_profiling, options.profile_file_prefix = True, str(Path(folder, "profile"))
-        events = _profile(model, options, feed)
-        options.enable_profiling = False
+    options.optimized_model_filepath = str(optimised := folder / "optimised.onnx")
+    options.add_session_config_entry(_WEIGHTS_FILE, "weights")
+    options = _session(source, options, **keywords).get_session_options()
+    model = parse(optimised.read_bytes())
+    check_operators(model)
+    options.optimized_model_filepath = ""
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_profiling, options.profile_file_prefix = True, str(folder / "profile")
+    events = _profile(model, options, feed, folder)
+    options.enable_profiling = False
 
     costs, types = [], {}
     for number, node in enumerate(model.graph.node):
@@ -103,15 +87,17 @@ def survey(source: bytes, options: ort.SessionOptions, feed: Feed, **keywords: o
             for name, [kind] in zip(outputs, tensors, strict=True):
                 if kind in _TYPES_BY_NAME:
                     types[name] = _TYPES_BY_NAME[kind]
-    return Survey(model, costs, types, options)
+    return Survey(model, costs, types, options, folder)
 
 
-def _profile(model: ModelProto, options: ort.SessionOptions, feed: Feed) -> dict[str, list[Any]]:
+def _profile(
+    model: ModelProto, options: ort.SessionOptions, feed: Feed, folder: Path
+) -> dict[str, list[Any]]:
     """The events by name. Nodes go by their numbers there, since they need have no names."""
     names = [node.name for node in model.graph.node]
     for number, node in enumerate(model.graph.node):
         node.name = str(number)
-    session = load(model.SerializeToString(), options)
+    session = load(model, options, folder)
     for node, name in zip(model.graph.node, names, strict=True):
         node.name = name
     try:
