@@ -121,6 +121,19 @@ impl<'a> Object<'a> {
         dynamic.map_or(0, |segment| self.address(segment.p_vaddr))
     }
 
+    /// The segments that cannot be written. Those with code, which older linkers put constants in,
+    /// come last.
+    pub fn constants(&self) -> impl Iterator<Item = &[u8]> {
+        let with = move |flags| {
+            self.segments().iter().filter(move |s| s.p_type == libc::PT_LOAD && s.p_flags == flags)
+        };
+        with(libc::PF_R).chain(with(libc::PF_R | libc::PF_X)).map(|segment| {
+            let start = ptr::with_exposed_provenance(self.address(segment.p_vaddr));
+            // SAFETY: the segment is mapped for reading.
+            unsafe { std::slice::from_raw_parts(start, segment.p_filesz as usize) }
+        })
+    }
+
     pub fn soname(&self) -> Option<&CStr> {
         self.strings(DT_SONAME).next()
     }

@@ -45,4 +45,6 @@ if(Treadle_Adapters_FOUND)
   _treadle_import_adapter(Treadle::pthreadpool treadle_pthreadpool treadle_pthreadpool)
   _treadle_import_adapter(Treadle::TVM treadle_tvm treadle_tvm)
   _treadle_import_adapter(Treadle::OpenBLAS treadle_openblas treadle_openblas)
+  # A plug-in, which OpenCV loads and nothing links.
+  _treadle_import(Treadle::OpenCV treadle_opencv treadle_opencv)
 endif()

@@ -17,7 +17,7 @@ from statistics import median, median_low
 from typing import NamedTuple
 
 import treadle
-from suites import MIX, OPERATOR, PRODUCT, SUITES
+from suites import CALLS, SUITES
 
 
 class Sample(NamedTuple):
@@ -72,13 +72,16 @@ def show(title: str, stock: Samples, ours: Samples) -> None:
     for case in stock:
         ratio = median(a.seconds / b.seconds for a, b in zip(ours[case], stock[case], strict=True))
         print(f"  {case:24}{cell(stock[case])}{cell(ours[case])}{ratio:7.2f}")
-    if MIX in stock:
-        parts = [
-            a.seconds + b.seconds for a, b in zip(stock[OPERATOR], stock[PRODUCT], strict=True)
-        ]
-        for name, mix in (("stock", stock[MIX]), ("Treadle", ours[MIX])):
-            ratio = median(both.seconds / alone for both, alone in zip(mix, parts, strict=True))
-            print(f"  in turn on {name}: {ratio:.2f} times the sum of the stock times alone")
+    for mix in (case for case in CALLS if case in stock):
+        first, second, *_ = stock.values()
+        sums = [CALLS[mix] * (a.seconds + b.seconds) for a, b in zip(first, second, strict=True)]
+        theirs, mine = (
+            median(both.seconds / alone for both, alone in zip(side[mix], sums, strict=True))
+            for side in (stock, ours)
+        )
+        print(
+            f"  {mix}, over the sum of stock's times alone: stock {theirs:.2f}, Treadle {mine:.2f}"
+        )
 
 
 def main() -> None:

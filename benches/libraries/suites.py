@@ -1,9 +1,16 @@
 """The work that is timed. A suite imports its libraries late, once the runtime is chosen."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Cases = dict[str, Callable[[], object]]
-OPERATOR, PRODUCT, MIX = "operator", "numpy product", "the two in turn"
+IN_TURN, AT_ONCE = "the two in turn", "the two at once"
+# How often a mixed case calls each of the pair.
+CALLS = {IN_TURN: 1, AT_ONCE: 4}
 
 
 def product(side: int) -> Callable[[], object]:
@@ -42,10 +49,20 @@ def tvm(on_treadle: bool) -> Cases:
     }
 
 
-def mixed(operator: Callable[[], object]) -> Cases:
-    """Each takes about a millisecond on two cores."""
-    multiply = product(350)
-    return {OPERATOR: operator, PRODUCT: multiply, MIX: lambda: (multiply(), operator())}
+def mixed(pair: Cases) -> Cases:
+    """Each of the pair takes about a millisecond on two cores."""
+    (first, second), beside = pair.values(), ThreadPoolExecutor(1)
+
+    def repeat(case: Callable[[], object]) -> None:
+        for _ in range(CALLS[AT_ONCE]):
+            case()
+
+    def at_once() -> None:
+        other = beside.submit(repeat, second)
+        repeat(first)
+        other.result()
+
+    return pair | {IN_TURN: lambda: (second(), first()), AT_ONCE: at_once}
 
 
 def scikit_learn(_on_treadle: bool) -> Cases:
@@ -54,14 +71,79 @@ def scikit_learn(_on_treadle: bool) -> Cases:
 
     points = np.random.default_rng(0).random((20_000, 16))
     model = KMeans(32, n_init=1, max_iter=2, random_state=0).fit(points)
-    return mixed(lambda: model.predict(points))
+    return mixed({"k-means": lambda: model.predict(points), "numpy product": product(350)})
 
 
-def torch(_on_treadle: bool) -> Cases:
+def beside_torch(name: str, case: Callable[[], object]) -> Cases:
     import torch
 
     image, weights = torch.rand(1, 64, 40, 40), torch.rand(64, 64, 3, 3)
-    return mixed(lambda: torch.nn.functional.conv2d(image, weights, padding=1))
+    convolve = torch.nn.functional.conv2d
+    return mixed({"PyTorch": lambda: convolve(image, weights, padding=1), name: case})
 
 
-SUITES = {"openblas": openblas, "tvm": tvm, "scikit-learn": scikit_learn, "torch": torch}
+def torch(_on_treadle: bool) -> Cases:
+    return beside_torch("numpy product", product(350))
+
+
+def onnxruntime(_on_treadle: bool) -> Cases:
+    import onnx_models
+    import onnxruntime
+
+    model = onnx_models.wide(1, 4, 512)
+    session, feed = onnxruntime.InferenceSession(model.to_bytes()), model.feed(batch=96)
+    return beside_torch("ONNX Runtime", lambda: session.run(None, feed))
+
+
+def openvino(_on_treadle: bool) -> Cases:
+    import onnx_models
+    import openvino
+
+    model, core = onnx_models.wide(1, 4, 512), openvino.Core()
+    compiled = core.compile_model(
+        core.read_model(model.to_bytes()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
+    )
+    request, feed = compiled.create_infer_request(), model.feed(batch=96)
+    return beside_torch("OpenVINO", lambda: request.infer(feed))
+
+
+def photograph() -> "np.ndarray":
+    import cv2
+    import numpy as np
+
+    noise = np.random.default_rng(0).integers(256, size=(45, 60, 3), dtype=np.uint8)
+    return cv2.resize(noise, (960, 720), interpolation=cv2.INTER_CUBIC)
+
+
+def opencv(_on_treadle: bool) -> Cases:
+    import cv2
+
+    image = photograph()
+    blurred = image.copy()
+    return beside_torch("OpenCV", lambda: cv2.GaussianBlur(image, (9, 9), 2, blurred))
+
+
+def pipeline(_on_treadle: bool) -> Cases:
+    """Image search: OpenCV decodes, ONNX Runtime runs ResNet-18, and PyTorch ranks a gallery."""
+    import cv2
+    import onnx_models
+    import onnxruntime
+    import torch
+
+    file, gallery = cv2.imencode(".jpg", photograph())[1], torch.rand(5000, 1000)
+    session = onnxruntime.InferenceSession(onnx_models.resnet18().to_bytes())
+
+    def search() -> object:
+        image = cv2.imdecode(file, cv2.IMREAD_COLOR)
+        image = cv2.resize(image, (224, 224), interpolation=cv2.INTER_AREA)
+        feed = {session.get_inputs()[0].name: cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True)}
+        scores = torch.from_numpy(session.run(None, feed)[0]).softmax(1)
+        return (scores @ gallery.T).topk(5)
+
+    return {"one image": search}
+
+
+SUITES = {
+    suite.__name__.replace("_", "-"): suite
+    for suite in (openblas, tvm, scikit_learn, torch, onnxruntime, opencv, openvino, pipeline)
+}

@@ -15,6 +15,7 @@ const LIB_FROM_BIN: &str = match option_env!("TREADLE_LIB_FROM_BIN") {
     None => "../lib",
 };
 const CORE: &str = "libtreadle";
+const OPENCV_PLUGIN: &str = "libtreadle_opencv";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Adapter {
@@ -55,7 +56,7 @@ impl Adapter {
 }
 
 pub fn is_treadle_library(path: &Path) -> bool {
-    stem(path) == CORE || Adapter::of_file(path).is_some()
+    [CORE, OPENCV_PLUGIN].contains(&stem(path)) || Adapter::of_file(path).is_some()
 }
 
 /// `libgomp` for both `libgomp.so.1` and a wheel's `libgomp-e985bcbb.so.1.0.0`.
@@ -92,6 +93,11 @@ impl Installation {
         let built = |adapter: Adapter| Some((adapter, file_in(&folder, adapter.stems()[0])?));
         let adapters = Adapter::ALL.into_iter().filter_map(built).collect();
         Ok(Installation { executable, folder, core, adapters })
+    }
+
+    /// OpenCV loads it, so it is not among the preloaded adapters.
+    pub fn opencv_plugin(&self) -> Option<PathBuf> {
+        Some(self.folder.join(format!("{OPENCV_PLUGIN}.so.{MAJOR}"))).filter(|path| path.is_file())
     }
 
     pub fn path_of(&self, wanted: Adapter) -> Option<PathBuf> {

@@ -8,6 +8,8 @@ from ._adapters import ADAPTERS, OPENBLAS, OPENMP, Adapter, AdapterName, named
 from ._hooks import install_hooks
 from ._library import Error, c_string, check, core, core_file, if_loaded
 from ._limits import checked_count
+from ._observe import info
+from ._pools import offer_opencv_the_plugin, size_pools
 from ._preload import preload_variables
 from ._trace import trace_until_exit, write_in_forked_workers
 
@@ -57,6 +59,7 @@ def activate(
     for adapter in adapters:
         adapter.load(os.RTLD_GLOBAL)
     os.environ.update(preload)
+    offer_opencv_the_plugin()
     install_hooks()
 
 
@@ -87,6 +90,7 @@ def _refuse_if_late(adapter: Adapter) -> None:
 
 
 def _set_threads(count: int) -> None:
+    size_pools(count, info().usable_cores)
     # Every library falls back to this variable. TREADLE_NUM_THREADS would not reach PyTorch, and
     # would outrank the lower counts that joblib gives its workers.
     os.environ["OMP_NUM_THREADS"] = str(count)

@@ -5,7 +5,7 @@ foreach(check IN LISTS checks)
   treadle_test(abi/${check} "${CMAKE_CURRENT_SOURCE_DIR}/${check}.sh"
                $<TARGET_FILE:Treadle::treadle>)
 endforeach()
-foreach(adapter OpenMP pthreadpool TVM OpenBLAS)
+foreach(adapter OpenMP pthreadpool TVM OpenBLAS OpenCV)
   string(TOLOWER ${adapter} name)
   foreach(check IN LISTS checks ITEMS one_scheduler)
     treadle_test(abi/${name}_${check} "${CMAKE_CURRENT_SOURCE_DIR}/${check}.sh"

@@ -9,5 +9,6 @@ case ${1##*/} in
   libtreadle_pthreadpool.*) name=libtreadle_pthreadpool prefixes=pthreadpool_ ;;
   libtreadle_tvm.*) name=libtreadle_tvm prefixes=TVMBackendParallel ;;
   libtreadle_openblas.*) name=libtreadle_openblas prefixes='treadle_openblas_|__gmon_start__$' ;;
+  libtreadle_opencv.*) name=libtreadle_opencv prefixes=opencv_core_parallel_plugin_ ;;
   *) die "$1 is none of Treadle's libraries" ;;
 esac

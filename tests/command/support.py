@@ -19,7 +19,13 @@ NOT_CAPTURED = "3 members, 0 teams on Treadle\n"
 Word = str | bytes | Path
 Result = subprocess.CompletedProcess[str]
 
-for name in ("LD_PRELOAD", "ASAN_OPTIONS", "PYTHONPATH", "OPENBLAS_NUM_THREADS", "OPENBLAS_THREAD_TIMEOUT"):
+for name in (
+    "LD_PRELOAD",
+    "ASAN_OPTIONS",
+    "PYTHONPATH",
+    "OPENBLAS_NUM_THREADS",
+    "OPENBLAS_THREAD_TIMEOUT",
+):
     os.environ.pop(name, None)
 
 

@@ -56,6 +56,18 @@ class Run(Case):
         self.assertIn("teams", result.stderr)
         self.assertTrue(json.loads((self.folder / "my trace.json").read_text()))
 
+    def test_threads_sizes_other_pools_but_never_up_or_over_the_users(self) -> None:
+        name = "RAYON_NUM_THREADS"
+        self.assertNotIn(name, self.variables())
+        self.assertEqual(self.variables("-t1")[name], "1")
+        self.assertEqual(self.variables("-t1", **{name: "5"})[name], "5")
+        self.assertNotIn(name, self.variables("-t1", TREADLE, "run", "-t1024"))
+
+    def test_the_users_choice_of_opencvs_backend_stays(self) -> None:
+        name = "OPENCV_PARALLEL_PRIORITY_LIST"
+        self.assertEqual(self.variables()[name], "TREADLE")
+        self.assertEqual(self.variables(**{name: "TBB"})[name], "TBB")
+
     def test_status_and_signals_pass_through(self) -> None:
         self.assertEqual(treadle("run", "sh", "-c", "exit 42").returncode, 42)
         self.assertEqual(treadle("run", "sh", "-c", "kill -USR1 $$").returncode, -signal.SIGUSR1)

@@ -20,12 +20,12 @@ STOCK = {
 }
 
 
-def run(script: Path, settings: dict[str, str]) -> dict[str, dict]:
+def run(script: Path, settings: dict[str, str], *launcher: Path | str) -> dict[str, dict]:
     """Returns each workload's digest and count of jobs on Treadle."""
     with tempfile.NamedTemporaryFile("r") as report:
         try:
             subprocess.run(
-                [sys.executable, script, report.name],
+                [*launcher, sys.executable, script, report.name],
                 env=os.environ | settings,
                 capture_output=True,
                 timeout=TIME_OUT_SECONDS,
@@ -69,18 +69,21 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="where Treadle's libraries are")
     parser.add_argument("packages", help="the folder in which the library is installed")
     parser.add_argument("script", type=Path, help="the workloads")
-    parser.add_argument("adapters", help="what to preload, such as omp,openblas")
+    parser.add_argument("adapters", help="what to preload, such as omp,openblas, or all")
     parser.add_argument("threads", nargs="+", help="the thread counts to try")
     arguments = parser.parse_args()
     adapters = arguments.adapters.split(",")
-    preload = preloading(arguments.folder, adapters)
+    if adapters == ["all"]:
+        preload, launcher = {}, [arguments.folder.parent / "bin" / "treadle", "run"]
+    else:
+        preload, launcher = preloading(arguments.folder, adapters), []
 
     failed = False
     for threads in arguments.threads:
         common = {"OMP_NUM_THREADS": threads, "PACKAGES": arguments.packages}
         stock = run(arguments.script, common | STOCK)
         for mode, settings in modes(adapters).items():
-            treadle = run(arguments.script, common | preload | settings)
+            treadle = run(arguments.script, common | preload | settings, *launcher)
             for name, expected in stock.items():
                 problem = fault(expected, treadle[name])
                 failed |= problem is not None

@@ -14,7 +14,6 @@ from linear_algebra import (
     by_all_callers,
     check_both_copies_are,
     matrix,
-    product,
 )
 from support import ON_TREADLE, THREADS, report, teams_started
 from threadpoolctl import threadpool_limits

@@ -143,6 +143,7 @@ def install_copy(programs: Programs, name: str) -> Path:
     ("options", "arguments"),
     [
         ("", ""),
+        ("--threads 1", "threads=1"),
         ("--without openblas,tvm", "without=['openblas', 'tvm']"),
         ("--threads 3 --backend serial --summary", "threads=3, backend='serial', summary=True"),
     ],

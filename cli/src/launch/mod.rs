@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod environment;
+mod pools;
 mod preload;
 mod program;
 mod supervise;
@@ -87,7 +88,9 @@ pub fn warn_of_obstacle(words: &[OsString]) {
 fn stock_environment(options: &Options) -> Environment {
     let mut environment = Environment::default();
     preload::remove_treadle(&mut environment);
+    pools::withdraw_opencv_plugin(&mut environment);
     if let Some(threads) = options.threads {
+        pools::size(&mut environment, threads);
         environment.set("OMP_NUM_THREADS", threads.to_string());
         OTHER_COUNTS.into_iter().for_each(|name| environment.remove(name));
     }
@@ -109,6 +112,7 @@ fn treadle_environment(
     // Named outright, or another version in LD_LIBRARY_PATH would be put under these adapters.
     files.push(&installation.core);
     preload::add(&mut environment, &installation.folder, &files)?;
+    pools::offer_opencv_the_plugin(&mut environment, installation);
 
     if let Some(backend) = options.backend {
         environment.set("TREADLE_THREADING", backend);

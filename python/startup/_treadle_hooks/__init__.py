@@ -4,6 +4,11 @@ This is installed with the libraries, and does not import the treadle package, w
 lack. Each start of Python pays for this file and `imports`, so they import nothing that is slow.
 """
 
+from .imports import after_import
+
 
 def install() -> None:
     """Sets up the hooks that the environment asks for. A later call adds those that are new."""
+    after_import("onnxruntime", "tame_onnxruntime")
+    after_import("jaxlib", "size_pool")
+    after_import("tensorflow", "size_pool")

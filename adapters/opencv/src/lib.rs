@@ -1,0 +1,19 @@
+//! OpenCV's parallel plug-in, which runs its loops on Treadle's pool: `docs/other-pools.md`.
+
+#![cfg_attr(test, allow(dead_code))]
+
+// Deciding on the copy of OpenCV that asks.
+mod build_information;
+#[path = "../../elf.rs"]
+mod elf;
+#[path = "../../loader.rs"]
+mod loader;
+
+// Running its loops. Unit tests have no core to link to.
+#[cfg(not(test))]
+mod backend;
+#[cfg(not(test))]
+mod plugin;
+mod stripes;
+#[path = "../../treadle.rs"]
+mod treadle;
