@@ -6,8 +6,8 @@ set(CPACK_PACKAGE_CONTACT "The Treadle project")
 set(CPACK_PACKAGE_FILE_NAME "treadle-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 string(CONCAT CPACK_PACKAGE_DESCRIPTION
   "Parallel loops, tasks and task graphs for C and C++, and stand-ins that put\n"
-  "OpenMP, pthreadpool, TVM and OpenBLAS on the same threads. This package has\n"
-  "the libraries, their headers and the treadle command.")
+  "OpenMP, pthreadpool, TVM, OpenBLAS and OpenCV on the same threads. This\n"
+  "package has the libraries, their headers and the treadle command.")
 # Whatever the builder's umask.
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

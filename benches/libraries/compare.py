@@ -29,13 +29,24 @@ Samples = dict[str, list[Sample]]
 
 
 @contextmanager
-def python(*arguments: str | Path, **settings: str) -> Iterator[subprocess.Popen[str]]:
-    command, pipe = [sys.executable, *arguments], subprocess.PIPE
+def start(suite: str, runtime: str, **settings: str) -> Iterator[subprocess.Popen[str]]:
+    """A contender ends with its input, so that it takes its worker processes along."""
+    command = [sys.executable, Path(__file__).with_name("contender.py"), suite, runtime]
+    pipe = subprocess.PIPE
     with subprocess.Popen(
         command, env=os.environ | settings, stdin=pipe, stdout=pipe, text=True
     ) as process:
         try:
             yield process
+        finally:
+            process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
         finally:
             process.kill()
 
@@ -70,8 +81,9 @@ def show(title: str, stock: Samples, ours: Samples) -> None:
 
     print(f"{title:26}{'stock':>13}{'Treadle':>25}{'ratio':>19}")
     for case in stock:
-        ratio = median(a.seconds / b.seconds for a, b in zip(ours[case], stock[case], strict=True))
-        print(f"  {case:24}{cell(stock[case])}{cell(ours[case])}{ratio:7.2f}")
+        ratios = [a.seconds / b.seconds for a, b in zip(ours[case], stock[case], strict=True)]
+        ratio = f"{median(ratios):7.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        print(f"  {case:24}{cell(stock[case])}{cell(ours[case])}{ratio}")
     for mix in (case for case in CALLS if case in stock):
         first, second, *_ = stock.values()
         sums = [CALLS[mix] * (a.seconds + b.seconds) for a, b in zip(first, second, strict=True)]
@@ -92,16 +104,15 @@ def main() -> None:
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
 
-    command = (Path(__file__).with_name("contender.py"), arguments.suite)
     # Left to itself, TVM takes half of the processors.
     cores = str(treadle.info().threads)
     with (
-        python(*command, "stock", TVM_NUM_THREADS=cores) as stock,
-        python(*command, "treadle") as ours,
+        start(arguments.suite, "stock", TVM_NUM_THREADS=cores) as stock,
+        start(arguments.suite, "treadle") as ours,
     ):
         cases, _ = answer(stock), answer(ours)
         show("quiet", *take_turns([stock, ours], cases, arguments.rounds))
-        with python("-c", "while True: pass"):
+        with busy_process():
             show("beside a busy process", *take_turns([stock, ours], cases, arguments.rounds))
 
 

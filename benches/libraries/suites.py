@@ -74,6 +74,26 @@ def scikit_learn(_on_treadle: bool) -> Cases:
     return mixed({"k-means": lambda: model.predict(points), "numpy product": product(350)})
 
 
+def grid_search(_on_treadle: bool) -> Cases:
+    """LightGBM takes every core in each of joblib's workers, unless it is given a count."""
+    from lightgbm import LGBMClassifier
+    from sklearn.datasets import make_classification
+    from sklearn.model_selection import GridSearchCV
+
+    data = make_classification(5000, 20, random_state=0)
+
+    def search(workers: int | None, threads: int | None) -> Callable[[], object]:
+        model = LGBMClassifier(n_estimators=20, n_jobs=threads, verbose=-1)
+        grid = {"num_leaves": [15, 31], "learning_rate": [0.05, 0.1]}
+        return lambda: GridSearchCV(model, grid, cv=3, n_jobs=workers).fit(*data)
+
+    return {
+        "n_jobs=-1": search(-1, None),
+        "and one thread a model": search(-1, 1),
+        "one model at a time": search(None, None),
+    }
+
+
 def beside_torch(name: str, case: Callable[[], object]) -> Cases:
     import torch
 
@@ -145,5 +165,8 @@ def pipeline(_on_treadle: bool) -> Cases:
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
-    for suite in (openblas, tvm, scikit_learn, torch, onnxruntime, opencv, openvino, pipeline)
+    for suite in (
+        *(openblas, tvm, scikit_learn, grid_search),
+        *(torch, onnxruntime, opencv, openvino, pipeline),
+    )
 }

@@ -1,4 +1,4 @@
-"""treadle.onnx against stock ONNX Runtime: one client's time, four clients' throughput, memory."""
+"""treadle.onnx against stock ONNX Runtime: one client, four clients, and the first answer."""
 
 import argparse
 import os
@@ -31,13 +31,21 @@ MOST_MEMORY = 1.3
 # Long enough for ONNX Runtime's threads to stop spinning.
 REST_SECONDS = 0.06
 
-MEMORY_PROGRAM = """
-import importlib, os, sys, numpy
+# The peak, over stock's, in copies of the weights; and the time to the first answer, over stock's.
+MOST_COPIES, MOST_WAIT = 2, 2
+
+START_PROGRAM = """
+import time
+start = time.perf_counter()
+import importlib, sys, numpy
 module, model, inputs = sys.argv[1:]
 session, feed = importlib.import_module(module).InferenceSession(model), dict(numpy.load(inputs))
+session.run(None, feed)
+print(time.perf_counter() - start)
 for _ in range(10):
     session.run(None, feed)
-print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+print(*(int(status[field].split()[0]) / 1024 for field in ("VmRSS", "VmHWM")))
 """
 
 Run = Callable[[], object]
@@ -92,14 +100,21 @@ def compare(
     print(f"    speed-up over the best: {min(gains):.2f}x, at least {goal:.2f}x: {verdict}")
 
 
-def compare_memory(path: Path, inputs: Path) -> None:
-    ours, theirs = (
-        int(subprocess.check_output([sys.executable, "-c", MEMORY_PROGRAM, module, path, inputs]))
-        for module in ("treadle.onnx", "onnxruntime")
-    )
-    verdict = "met" if ours <= MOST_MEMORY * theirs else "MISSED"
-    print(f"  resident memory of a process: {ours / 2**20:.0f} MiB, stock {theirs / 2**20:.0f} MiB")
-    print(f"    {ours / theirs:.2f}x, at most {MOST_MEMORY}x: {verdict}")
+def compare_start(path: Path, inputs: Path) -> None:
+    """In new processes, imports included."""
+
+    def start(module: str) -> list[float]:
+        command = [sys.executable, "-c", START_PROGRAM, module, path, inputs]
+        return list(map(float, subprocess.check_output(command).split()))
+
+    rounds = [[start("treadle.onnx"), start("onnxruntime")] for _ in range(3)]
+    ours, theirs = np.median(rounds, axis=0)
+    weights = path.stat().st_size / 2**20
+    limits = (MOST_WAIT * theirs[0], MOST_MEMORY * theirs[1], theirs[2] + MOST_COPIES * weights)
+    titles = ("first answer, s", "resident, MiB", "peak, MiB")
+    for title, mine, stock, limit in zip(titles, ours, theirs, limits, strict=True):
+        verdict = "met" if mine <= limit else "MISSED"
+        print(f"  {title:16}{mine:8.2f}, stock {stock:.2f}, at most {limit:.2f}: {verdict}")
 
 
 def benchmark(name: str, rounds: int, folder: Path) -> None:
@@ -117,7 +132,7 @@ def benchmark(name: str, rounds: int, folder: Path) -> None:
     compare(runs, one_client, rounds, goal)
     print(f"  {CLIENTS} clients")
     compare(runs, many_clients, rounds // 2 + 1, 1)
-    compare_memory(path, inputs)
+    compare_start(path, inputs)
 
 
 def main() -> None:

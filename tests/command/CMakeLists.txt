@@ -27,6 +27,7 @@ fixture(libstatic_tls.so -shared -fPIC "${here}/static_tls.c")
 fixture(libown_pool.so -shared -fPIC "${here}/own_pool.c")
 fixture(libsealed_pool.so -shared -fPIC -Wl,-Bsymbolic "${here}/own_pool.c")
 fixture(libold_openblas.so -shared -fPIC "${here}/old_openblas.c")
+fixture(librayon_user.so -shared -fPIC "${here}/rayon_user.c")
 add_custom_target(command_fixtures ALL DEPENDS ${fixtures})
 
 set(environment "EXECUTABLE=${TREADLE_COMMAND}" VERSION=${Treadle_VERSION} PYTHONDONTWRITEBYTECODE=1)

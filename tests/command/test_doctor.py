@@ -63,7 +63,7 @@ class Command(Case):
 
     def assert_escapes(self, visit: dict[str, Any], name: str, reason: str) -> None:
         finding = self.finding(visit["libraries"], name)
-        self.assertFalse(finding["captured"])
+        self.assertEqual((finding["captured"], finding["state"]), (False, "left alone"))
         self.assertIn(reason, finding["reason"])
         self.assertTrue(finding["advice"])
 
@@ -98,7 +98,7 @@ class Command(Case):
             ("app_no_plt", "comes before the adapter", ["sh", "-c", preload_stock_first]),
             ("libold_openblas", "0.3.21", old_openblas),
             ("libold_openblas", "--without openblas", ["--without=openblas", *old_openblas]),
-            ("libtbb", "cannot be replaced", [LOADER, "plain", "libtbb.so.12"]),
+            ("libtbb", "its workers yield", [LOADER, "plain", "libtbb.so.12"]),
         ]:
             with self.subTest(reason):
                 visit = self.visit(*words)
@@ -113,6 +113,14 @@ class Command(Case):
         self.assertEqual(missing["symbol"], "pthreadpool_from_the_future")
         visit = self.visit(LOADER, "plain", FIXTURES / "libsealed_pool.so")
         self.assert_escapes(visit, "libsealed_pool", "linked in")
+
+    def test_a_pool_is_tamed_by_its_variable(self) -> None:
+        words = [LOADER, "plain", FIXTURES / "librayon_user.so"]
+        self.assert_escapes(self.visit(*words), "librayon_user", "counts the usable cores")
+        finding = self.finding(self.visit("-t1", *words)["libraries"], "librayon_user")
+        self.assertEqual((finding["captured"], finding["state"]), (False, "tamed"))
+        page = self.output(treadle("doctor", "-t1", *words))
+        self.assertIn("Tamed\n  Rayon: RAYON_NUM_THREADS=1 sizes it\n", page)
 
     def test_missing_symbols(self) -> None:
         words = [LOADER, "plain", FIXTURES / "liblacking.so"]

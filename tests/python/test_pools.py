@@ -1,10 +1,11 @@
 """The pools that are sized or tamed, by either way in."""
 
+import json
 import os
 import subprocess
 
 import pytest
-from conftest import HERE, Programs
+from conftest import COMMAND, HERE, Programs
 
 SESSIONS = """
         import onnx_models, onnxruntime as ort, pytest, sys
@@ -97,6 +98,18 @@ def test_a_tamed_session_gives_stocks_bits_also_after_a_fork(plainly_on_treadle:
         assert os.waitpid(child, 0)[1] == 0
         """
     )
+
+
+def test_the_doctor_tells_whether_the_hook_ran(programs: Programs) -> None:
+    def verdicts(*flags: str) -> set[tuple[str, str]]:
+        command = [COMMAND, "doctor", "--json", programs.python, *flags, "-c", "import onnxruntime"]
+        found = json.loads(subprocess.check_output(command))["command"]["libraries"]
+        return {
+            (each["runtime"], each["state"]) for each in found if "onnxruntime/" in each["path"]
+        }
+
+    assert verdicts() == {("ONNX Runtime", "tamed")}
+    assert verdicts("-E") == {("ONNX Runtime", "left alone")}
 
 
 def make_package(programs: Programs, name: str, source: str = "") -> None:

@@ -84,6 +84,6 @@ fn tell_the_doctor(path: &Path, verdict: &Result<(), String>) {
         Ok(()) => "\0captured\0\0".to_owned(),
         Err(reason) => format!("\0left alone\0{reason}\0"),
     };
-    let record = [path.as_os_str().as_bytes(), rest.as_bytes()].concat();
+    let record = [b"OpenCV\0", path.as_os_str().as_bytes(), rest.as_bytes()].concat();
     _ = File::options().append(true).open(log).and_then(|mut log| log.write_all(&record));
 }

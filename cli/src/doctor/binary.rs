@@ -9,7 +9,8 @@ use elf::endian::AnyEndian;
 use elf::{ElfStream, abi};
 use memchr::memmem;
 
-use super::catalogue::{FOREIGN_POOLS, INTERFACES, OPENBLAS_TEXT};
+use super::catalogue::{INTERFACES, OPENBLAS_TEXT};
+use super::pools::POOLS;
 
 /// Larger sections are GPU code, of which a process may load gigabytes.
 const MAX_SEARCHED: u64 = 64 << 20;
@@ -98,7 +99,7 @@ impl Binary {
         };
         let (constants, _) = elf.section_data(&section)?;
         let known = (INTERFACES.iter().flat_map(|interface| interface.texts))
-            .chain(FOREIGN_POOLS.iter().flat_map(|pool| pool.texts))
+            .chain(POOLS.iter().flat_map(|pool| pool.texts))
             .chain([&OPENBLAS_TEXT]);
         self.texts.extend(known.filter(|text| memmem::find(constants, text.as_bytes()).is_some()));
         Ok(())

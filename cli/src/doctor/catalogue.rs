@@ -65,46 +65,6 @@ pub const OPENBLAS_TEXT: &str = "OpenBLAS blas_thread_init";
 pub const OPENBLAS_ADVICE: &str =
     "Set OPENBLAS_NUM_THREADS=1 if its products are small, or run beside other libraries' work.";
 
-/// A pool that nothing can stand in for.
-pub struct ForeignPool {
-    pub name: &'static str,
-    pub stems: &'static [&'static str],
-    pub texts: &'static [&'static str],
-    pub advice: &'static str,
-}
-
-pub static FOREIGN_POOLS: [ForeignPool; 4] = [
-    ForeignPool {
-        name: "ONNX Runtime",
-        stems: &["libonnxruntime", "onnxruntime_pybind11_state"],
-        texts: &["session.intra_op.allow_spinning"],
-        advice: "In each session's options, add the entry session.intra_op.allow_spinning = \"0\", \
-                 and set intra_op_num_threads to at most the usable cores (1 if requests run side \
-                 by side).",
-    },
-    ForeignPool {
-        name: "TBB",
-        stems: &["libtbb"],
-        texts: &[],
-        advice: "Choose OpenMP where a library offers it (MKL_THREADING_LAYER=GNU, \
-                 NUMBA_THREADING_LAYER=omp), or cap TBB with tbb::global_control. With --backend \
-                 tbb, Treadle's own loops use TBB's threads.",
-    },
-    ForeignPool {
-        name: "Rayon",
-        stems: &[],
-        texts: &["RAYON_RS_NUM_CPUS"],
-        advice: "Lower RAYON_NUM_THREADS if it works at the same time as other libraries.",
-    },
-    ForeignPool {
-        name: "TensorFlow",
-        stems: &["libtensorflow_framework"],
-        texts: &[],
-        advice: "Lower TF_NUM_INTRAOP_THREADS and TF_NUM_INTEROP_THREADS if it works at the same \
-                 time as other libraries.",
-    },
-];
-
 /// Whether Treadle's OpenMP runtime defines the symbol only to abort. Its own list says.
 pub fn aborts(symbol: &str) -> bool {
     const SOURCE: &str = include_str!("../../../adapters/openmp/src/unsupported.rs");

@@ -54,14 +54,12 @@ fn visit(visit: &Visit) -> Value {
 
 fn findings(findings: &BTreeSet<Finding>) -> Value {
     let one = |finding: &Finding| {
-        let (reason, advice) = match &finding.verdict {
-            Verdict::Captured => (None, None),
-            Verdict::NotCaptured { reason, advice } => (Some(reason), Some(advice)),
-        };
+        let (state, reason, advice) = finding.verdict.parts();
         json!({
             "runtime": finding.runtime,
             "path": unicode(&finding.path),
-            "captured": reason.is_none(),
+            "state": state,
+            "captured": finding.verdict == Verdict::Captured,
             "reason": reason,
             "advice": advice,
         })

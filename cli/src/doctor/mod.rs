@@ -1,7 +1,7 @@
 //! `treadle doctor`: the machine, the settings, and what Treadle captures in a command.
 //!
 //! `inspect` asks the installed libraries. With a command, `watch` records what it loads, `binary`
-//! reads those files for the signs in `catalogue`, and `survey` judges them.
+//! reads those files for the signs in `catalogue` and `pools`, and `survey` judges them.
 
 mod binary;
 mod catalogue;
@@ -9,6 +9,7 @@ mod conflicts;
 pub mod inspect;
 mod json;
 mod page;
+mod pools;
 mod survey;
 mod topology;
 mod watch;
@@ -48,7 +49,7 @@ pub fn run(launcher: &Launcher, words: &[OsString], json: bool) -> Result<Ending
     };
     let mut own_ending = Ending::SUCCESS;
     if let Some(program) = words.first() {
-        let (finished, processes) = watch::watch(launcher, words)?;
+        let watch::Watched { finished, processes, records } = watch::watch(launcher, words)?;
         own_ending =
             finished.interruption.map_or(Ending::Status(finished.ending.status()), Ending::Signal);
         report.visit = Some(Visit {
@@ -56,7 +57,7 @@ pub fn run(launcher: &Launcher, words: &[OsString], json: bool) -> Result<Ending
             ending: finished.ending,
             obstacle: launch::obstacle(program),
             programs: processes.len(),
-            survey: survey::survey(launcher, &processes),
+            survey: survey::survey(launcher, &processes, &records),
         });
     }
     if json {

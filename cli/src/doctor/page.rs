@@ -96,24 +96,19 @@ fn libraries(page: &mut Page, survey: &Survey) {
     for finding in &survey.libraries {
         groups.entry((&finding.verdict, finding.runtime)).or_default().push(&finding.path);
     }
-    let (captured, others): (Vec<_>, Vec<_>) =
-        groups.into_iter().partition(|((verdict, _), _)| **verdict == Verdict::Captured);
-    for (heading, groups) in [("Captured", captured), ("Not captured", others)] {
+    for heading in ["Captured", "Tamed", "Left alone"] {
         page.heading(heading);
-        if groups.is_empty() {
+        let mut groups = (groups.iter())
+            .filter(|((verdict, _), _)| verdict.parts().0.eq_ignore_ascii_case(heading))
+            .peekable();
+        if groups.peek().is_none() {
             page.line(2, "nothing");
         }
         for ((verdict, runtime), paths) in groups {
-            match verdict {
-                Verdict::Captured => page.line(2, runtime),
-                Verdict::NotCaptured { reason, .. } => {
-                    page.line(2, &format!("{runtime}: {reason}"))
-                }
-            }
-            paths.into_iter().for_each(|path| page.line(4, &plain(path)));
-            if let Verdict::NotCaptured { advice, .. } = verdict {
-                page.paragraph(4, "-> ", advice);
-            }
+            let (_, reason, advice) = verdict.parts();
+            page.line(2, &reason.map_or(runtime.to_string(), |why| format!("{runtime}: {why}")));
+            paths.iter().for_each(|path| page.line(4, &plain(path)));
+            advice.into_iter().for_each(|advice| page.paragraph(4, "-> ", advice));
         }
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::binary::Binary;
-use super::catalogue::{self, FOREIGN_POOLS, INTERFACES, Interface};
+use super::catalogue::{self, INTERFACES, Interface};
 use super::inspect;
+use super::pools::{POOLS, Record};
 use super::watch::{Binding, Loaded, Process};
 use crate::installation::{self, Adapter};
 use crate::launch::Launcher;
@@ -14,7 +15,25 @@ use crate::text;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Captured,
-    NotCaptured { reason: String, advice: &'static str },
+    /// It keeps its threads, but fewer of them, or ones that spin less.
+    Tamed {
+        reason: String,
+    },
+    LeftAlone {
+        reason: String,
+        advice: &'static str,
+    },
+}
+
+impl Verdict {
+    /// Its state, its reason and its advice.
+    pub fn parts(&self) -> (&'static str, Option<&str>, Option<&'static str>) {
+        match self {
+            Verdict::Captured => ("captured", None, None),
+            Verdict::Tamed { reason } => ("tamed", Some(reason), None),
+            Verdict::LeftAlone { reason, advice } => ("left alone", Some(reason), Some(advice)),
+        }
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +64,7 @@ pub struct Survey {
     pub unreadable: BTreeMap<PathBuf, String>,
 }
 
-pub fn survey(launcher: &Launcher, processes: &[Process]) -> Survey {
+pub fn survey(launcher: &Launcher, processes: &[Process], records: &[Record]) -> Survey {
     let mut survey = Survey::default();
     let mut binaries = BTreeMap::new();
     let paths: BTreeSet<_> = processes.iter().flat_map(|p| &p.files).map(|f| &*f.path).collect();
@@ -69,10 +88,11 @@ pub fn survey(launcher: &Launcher, processes: &[Process]) -> Survey {
                 });
                 survey.add_own("OpenBLAS", &file.path, verdict(reason, catalogue::OPENBLAS_ADVICE));
             }
-            for pool in &FOREIGN_POOLS {
+            for pool in &POOLS {
                 if is_named(&file.path, pool.stems) || binary.holds_any(pool.texts) {
-                    let reason = Some("its pool cannot be replaced".to_owned());
-                    survey.add_own(pool.name, &file.path, verdict(reason, pool.advice));
+                    for verdict in pool.verdicts(&file.path, records, &launcher.treadle) {
+                        survey.add_own(pool.name, &file.path, verdict);
+                    }
                 }
             }
         }
@@ -89,7 +109,7 @@ impl Survey {
 }
 
 fn verdict(reason: Option<String>, advice: &'static str) -> Verdict {
-    reason.map_or(Verdict::Captured, |reason| Verdict::NotCaptured { reason, advice })
+    reason.map_or(Verdict::Captured, |reason| Verdict::LeftAlone { reason, advice })
 }
 
 fn is_named(path: &Path, stems: &[&str]) -> bool {

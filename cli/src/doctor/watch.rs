@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
+use super::pools::{self, Record};
 use crate::launch::{self, Finished, Launcher, Supervisor};
 use crate::outcome::{Failure, Result};
 use crate::{os, text};
@@ -38,21 +39,33 @@ pub struct Binding {
     pub definer: PathBuf,
 }
 
-pub fn watch(launcher: &Launcher, words: &[OsString]) -> Result<(Finished, Vec<Process>)> {
+pub struct Watched {
+    pub finished: Finished,
+    pub processes: Vec<Process>,
+    pub records: Vec<Record>,
+}
+
+pub fn watch(launcher: &Launcher, words: &[OsString]) -> Result<Watched> {
     let supervisor = Supervisor::new();
     let probe = Probe::unpack()?;
     let mut environment = launcher.treadle.clone();
     environment.prepend("LD_AUDIT", probe.library());
     environment.prepend("GLIBC_TUNABLES", MORE_STATIC_TLS);
+    environment.set(pools::LOG_VARIABLE, probe.pools_log());
     let mut command = launch::command(words, &environment);
     command.stdout(io::stderr());
     let finished = supervisor.run(command)?;
-    let log = fs::read(probe.log())
-        .map_err(|error| Failure::io(&format!("read {}", text::quoted(probe.log())), &error))?;
-    Ok((finished, processes(&log)))
+    let read = |log: PathBuf| {
+        fs::read(&log).map_err(|error| Failure::io(&format!("read {}", text::quoted(&log)), &error))
+    };
+    Ok(Watched {
+        finished,
+        processes: processes(&read(probe.log())?),
+        records: pools::records(&read(probe.pools_log())?),
+    })
 }
 
-/// The probe and its log, in a temporary folder.
+/// The probe and the logs, in a temporary folder.
 struct Probe(PathBuf);
 
 impl Probe {
@@ -74,6 +87,7 @@ impl Probe {
         let probe = Probe(os::files::private_folder(parent)?);
         fs::write(probe.library(), PROBE)?;
         fs::write(probe.log(), "")?;
+        fs::write(probe.pools_log(), "")?;
         Ok(probe)
     }
 
@@ -83,6 +97,10 @@ impl Probe {
 
     fn log(&self) -> PathBuf {
         self.0.join("probe.so.log")
+    }
+
+    fn pools_log(&self) -> PathBuf {
+        self.0.join("pools.log")
     }
 }
 

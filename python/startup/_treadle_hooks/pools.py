@@ -6,6 +6,8 @@ import os
 from types import ModuleType
 from typing import Literal
 
+_POOLS = {"jaxlib": "XLA", "onnxruntime": "ONNX Runtime", "tensorflow": "TensorFlow"}
+
 
 def usable_cores() -> int:
     """Treadle's budget: the lower of the affinity mask and the container's quota."""
@@ -18,4 +20,4 @@ def report(package: ModuleType, state: Literal["tamed", "left alone"], reason: s
     if log := os.environ.get("TREADLE_DOCTOR_POOLS"):
         folder = os.path.realpath(package.__path__[0])
         with contextlib.suppress(OSError), open(log, "ab", buffering=0) as file:
-            file.write(os.fsencode(f"{folder}\0{state}\0{reason}\0"))
+            file.write(os.fsencode(f"{_POOLS[package.__name__]}\0{folder}\0{state}\0{reason}\0"))

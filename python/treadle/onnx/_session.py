@@ -5,7 +5,7 @@ import ctypes
 import os
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -93,17 +93,16 @@ class InferenceSession(ort.InferenceSession):  # type: ignore[misc]
         run_options: ort.RunOptions | None = None,
     ) -> list[Any]:
         """The named outputs, or all of them."""
-        outputs: list[Any]
+        whole: Callable[..., list[Any]] = super().run
         if self._choice is None:
             with self._locks.setdefault(os.getpid(), threading.Lock()):
                 if self._choice is None:
-                    outputs = super().run(output_names, input_feed, run_options)
+                    outputs = whole(output_names, input_feed, run_options)
                     self._choose(input_feed)
                     return outputs
         if (split := self._split) and split.accepts(output_names, input_feed):
             return split.run(output_names, input_feed, run_options)
-        outputs = super().run(output_names, input_feed, run_options)
-        return outputs
+        return whole(output_names, input_feed, run_options)
 
     def to_dot(self) -> str:
         """The split in Graphviz's DOT language, also one that lost. Without one, a single node."""
