@@ -3,7 +3,6 @@
 use super::{Backend, Chosen, MAX_THREADS, Pools, Settings, WaitPolicy, value};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 pub const DEFAULTS: Settings = Settings {
     backend: None,
@@ -106,7 +105,7 @@ pub const ROWS: [Row; 11] = [
         variables: &["TREADLE_STACK_SIZE", "OMP_STACKSIZE", "GOMP_STACKSIZE"],
         default: "the larger of 8 MiB and `ulimit -s`",
         #[cfg(test)]
-        doc: "Each worker's stack: at least 128 KiB. A bare number is KiB, up to 4 GiB. \
+        doc: "Each worker's stack: at least 128 KiB. A bare number is KiB. \
               `ulimit -s unlimited` counts as 64 MiB, unless `ulimit -v` is set.",
         apply: |settings, text, _| {
             value::stack_size(text).map(|bytes| settings.stack_size = Some(bytes))
@@ -137,7 +136,7 @@ pub const ROWS: [Row; 11] = [
             settings.trace = match value::boolean(text) {
                 Ok(true) => return Err("expected the name of a file".to_owned()),
                 Ok(false) => None,
-                Err(_) => Some(path(raw)),
+                Err(_) => Some(OsStr::from_bytes(raw.trim_ascii()).into()),
             };
             Ok(())
         },
@@ -150,12 +149,3 @@ pub const ROWS: [Row; 11] = [
         apply: |settings, text, _| value::boolean(text).map(|on| settings.summary = on),
     },
 ];
-
-/// A path may hold any byte, so only the spaces and one pair of quotes around it go.
-fn path(raw: &[u8]) -> PathBuf {
-    OsStr::from_bytes(match raw.trim_ascii() {
-        [b'"', inside @ .., b'"'] | [b'\'', inside @ .., b'\''] => inside,
-        bare => bare,
-    })
-    .into()
-}

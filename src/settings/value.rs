@@ -1,30 +1,13 @@
-//! Reads values as people and their tools write them.
+//! The kinds of value that settings have. A value is trimmed and parsed, or else refused.
 //!
 //! Uses nothing but `std`, so that another crate can include this file by path. The parsers take
 //! text from [`clean`], and their errors are phrases to follow the offending value.
 
 use std::ops::RangeInclusive;
 
-/// Strips what editors and env files leave around a value. An empty result means "unset".
+/// Drops the white space around a value. An empty result means "unset".
 pub fn clean(raw: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in raw.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|byte| match byte {
-            // Windows-1252's quotes and non-breaking space, and UTF-16's byte order mark.
-            0x91..=0x94 | 0xA0 | 0xFE | 0xFF => ' ',
-            _ => char::REPLACEMENT_CHARACTER,
-        }));
-    }
-    let text = text.replace(is_blank, " ");
-    let is_padding = |c| " \"'\u{2018}\u{2019}\u{201C}\u{201D}".contains(c);
-    // Not every reader of env files removes a comment after the value.
-    let text = text.split_once(" #").map_or(&*text, |(value, _)| value);
-    text.trim_matches(is_padding).to_owned()
-}
-
-fn is_blank(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\u{200B}' | '\u{FEFF}')
+    String::from_utf8_lossy(raw).trim().to_owned()
 }
 
 /// Quotes a value for a message, escaping only what would not print as one line of text.
@@ -60,6 +43,9 @@ pub fn boolean(text: &str) -> Result<bool, String> {
     match (text.to_ascii_lowercase().as_str(), number(text)) {
         ("true" | "on" | "yes" | "y", _) | (_, Some(1.0)) => Ok(true),
         ("false" | "off" | "no" | "n", _) | (_, Some(0.0)) => Ok(false),
+        // LLVM's OpenMP runtime also has these.
+        ("t" | ".true." | ".t." | "enabled", _) => Ok(true),
+        ("f" | ".false." | ".f." | "disabled", _) => Ok(false),
         _ => Err("expected 1, true, on or yes, or 0, false, off or no".to_owned()),
     }
 }
@@ -69,11 +55,17 @@ pub fn count(text: &str, max: u32) -> Result<u32, String> {
     counts(text, max).map(|levels| levels[0])
 }
 
-/// One or more counts from 1 to `max`, with commas between them.
+/// One or more counts from 1 to `max`, with commas between them. As on LLVM's OpenMP runtime, one that
+/// is left out repeats the one before.
 pub fn counts(text: &str, max: u32) -> Result<Vec<u32>, String> {
     let is_count = |n: &f64| n.fract() == 0.0 && (1.0..=f64::from(max)).contains(n);
-    let levels = text.trim_end_matches(',').split(',');
-    let levels = levels.map(|level| number(level.trim()).filter(is_count).map(|n| n as u32));
+    let mut count = None;
+    let levels = text.strip_suffix(',').unwrap_or(text).split(',').map(str::trim).map(|level| {
+        if !level.is_empty() {
+            count = number(level).filter(is_count).map(|n| n as u32);
+        }
+        count
+    });
     levels.collect::<Option<_>>().ok_or_else(|| {
         let each = if text.contains(',') { " for each nesting level" } else { "" };
         format!("expected a whole number from 1 to {max}{each}")
@@ -85,10 +77,7 @@ pub const STACK_SIZES: RangeInclusive<usize> = (128 << 10)..=(1 << 40);
 
 /// A stack's size in bytes. As in OpenMP, units are powers of 1024 and a bare number is KiB.
 pub fn stack_size(text: &str) -> Result<usize, String> {
-    // The lower ceiling catches `8388608`, meant as bytes.
-    let has_unit = text.ends_with(|c: char| c.is_ascii_alphabetic());
-    let range = if has_unit { STACK_SIZES } else { *STACK_SIZES.start()..=(4 << 30) };
-    size(text, "KiB", range)
+    size(text, "KiB", STACK_SIZES)
 }
 
 /// `KMP_STACKSIZE`, where a bare number is bytes.
@@ -124,7 +113,6 @@ fn size_text(bytes: usize) -> String {
     format!("{} {unit}", bytes >> shift)
 }
 
-/// Parsed as a float, because templates write whole numbers as `4.0` or `4e+00`.
 fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|n| (0.0..f64::INFINITY).contains(n))
 }

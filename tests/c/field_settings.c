@@ -34,18 +34,15 @@ static const char* const count_variables[] = {"TREADLE_NUM_THREADS", "MKL_NUM_TH
                                               "OMP_NUM_THREADS"};
 
 CASE(untidy_counts_mean_the_same_as_clean_ones) {
-  const char* values[] = {"3",     " 3 ",     "\t3",       "+3",
-                          "3.0",   "3,2",     "\"3\"",     "'3'",
-                          "3\r\n", "\"3\"\r", "3 # cores", "\xc2\xa0\x33",
-                          "3, 2",  "3,2,1",   "03",        "\xef\xbb\xbf\x33"};
+  const char* values[] = {"3", " 3 ", "\t3", "+3", "3.0", "3,2", "3\r\n", "3, 2", "3,2,1", "03"};
   for (int i = 0; i < COUNT_OF(values); i++) {
     check(count_variables[i % 3], values[i], "intra-op threads: 3 (", false);
   }
-  check("TREADLE_NUM_INTEROP_THREADS", " '3.0' ", "inter-op threads: 3 (", false);
+  check("TREADLE_NUM_INTEROP_THREADS", " 3.0 ", "inter-op threads: 3 (", false);
 }
 
 CASE(an_empty_value_is_the_same_as_none) {
-  const char* values[] = {"", " ", "\"\"", "\r"};
+  const char* values[] = {"", " ", "\r"};
   for (int i = 0; i < COUNT_OF(values); i++) {
     check("OMP_NUM_THREADS", values[i], "intra-op threads: 4 (", false);
     check("TREADLE_THREADING", values[i], "(the default)", false);
@@ -53,18 +50,18 @@ CASE(an_empty_value_is_the_same_as_none) {
 }
 
 CASE(a_bad_count_gets_one_warning_and_the_default) {
-  const char* values[] = {"0",    "-1",  "2.5", "three",    "1,000",
-                          "1025", "3 2", "3x",  "$(nproc)", "99999999999999999999999"};
+  const char* values[] = {"0",   "-1", "2.5",      "three", "1,000",     "1025",
+                          "3 2", "3x", "$(nproc)", "\"3\"", "3 # cores", "99999999999999999999999"};
   for (int i = 0; i < COUNT_OF(values); i++) {
     check(count_variables[i % 3], values[i], "intra-op threads: 4 (", true);
   }
   check("TREADLE_NUM_INTEROP_THREADS", "0", "inter-op threads: 4 (", true);
 }
 
-CASE(names_ignore_case_and_wrapping) {
-  check("TREADLE_THREADING", " 'serial'\r\n", "backend: SERIAL", false);
+CASE(names_ignore_case_and_white_space) {
+  check("TREADLE_THREADING", " serial\r\n", "backend: SERIAL", false);
   check("ATEN_THREADING", "Serial ", "backend: SERIAL", false);
-  check("TREADLE_POOLS", "\"SEPARATE\"", "separate", false);
+  check("TREADLE_POOLS", "SEPARATE", "separate", false);
   check("OMP_WAIT_POLICY", " PASSIVE", "passive", false);
   check("TREADLE_WAIT_POLICY", "Active\n", "active", false);
 }

@@ -99,18 +99,18 @@ static void check(const char* variable, const char* value, int (*read)(void), in
 }
 
 CASE(untidy_values_mean_the_same_as_clean_ones) {
-  const char* counts[] = {" 3 ", "+3", "3.0", "3,2", "3, 2", "\"3\"", "'3'\r\n", "3 # cores"};
+  const char* counts[] = {" 3 ", "+3", "3.0", "3,2", "3, 2", "3\r\n"};
   for (int i = 0; i < COUNT_OF(counts); i++) {
     check("OMP_NUM_THREADS", counts[i], omp_get_max_threads, 3, false);
   }
-  check("OMP_DYNAMIC", " 'True'\r", omp_get_dynamic, 1, false);
-  check("OMP_MAX_ACTIVE_LEVELS", "\"2.0\"", omp_get_max_active_levels, 2, false);
-  check("OMP_SCHEDULE", "\"Guided, 5\"\n", chunk_size, 5, false);
-  check("TREADLE_OMP_TEAMS", " \"Flexible\"\r", is_flexible, 1, false);
+  check("OMP_DYNAMIC", " True\r", omp_get_dynamic, 1, false);
+  check("OMP_MAX_ACTIVE_LEVELS", "2.0", omp_get_max_active_levels, 2, false);
+  check("OMP_SCHEDULE", "Guided, 5\n", chunk_size, 5, false);
+  check("TREADLE_OMP_TEAMS", " Flexible\r", is_flexible, 1, false);
 }
 
 CASE(an_empty_value_is_the_same_as_none) {
-  const char* values[] = {"", " ", "\"\"", "\r"};
+  const char* values[] = {"", " ", "\r"};
   for (int i = 0; i < COUNT_OF(values); i++) {
     check("OMP_NUM_THREADS", values[i], omp_get_max_threads, DEFAULT_CPUS, false);
     check("TREADLE_OMP_TEAMS", values[i], is_flexible, 0, false);
@@ -118,7 +118,7 @@ CASE(an_empty_value_is_the_same_as_none) {
 }
 
 CASE(a_bad_value_gets_one_warning_and_the_default) {
-  const char* counts[] = {"0", "-1", "2.5", "three", "1,000", "$(nproc)"};
+  const char* counts[] = {"0", "-1", "2.5", "three", "1,000", "$(nproc)", "'3'"};
   for (int i = 0; i < COUNT_OF(counts); i++) {
     check("OMP_NUM_THREADS", counts[i], omp_get_max_threads, DEFAULT_CPUS, true);
   }

@@ -76,7 +76,7 @@ CASE(the_default_follows_the_callers_limit) {
   check_launches(0, 3);
 }
 
-CASE(tvms_own_setting_caps_the_default, "TVM_NUM_THREADS=2", "TVM_NUM_THREADS='2.0'\r") {
+CASE(tvms_own_setting_caps_the_default, "TVM_NUM_THREADS=2", "TVM_NUM_THREADS=2.0\r") {
   check_launches(0, 2);
   check_launches(3, 3);
 }

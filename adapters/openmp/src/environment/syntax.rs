@@ -5,14 +5,11 @@ use super::{Binding, RunSchedule, ScheduleKind, value};
 
 pub const MAX_INT: u32 = i32::MAX as u32;
 
-/// One number, from `least` to the most that an `int` holds.
+/// A whole number of at least `least`. One that no `int` holds counts as the most that does.
 pub fn number(text: &str, least: u32) -> Result<u32, String> {
-    let expected = format!("expected a whole number from {least} to {MAX_INT}");
-    match value::count(text, MAX_INT) {
-        Ok(count) if !text.trim_end_matches(',').contains(',') => Ok(count),
-        _ if least == 0 && text.parse() == Ok(0.0) => Ok(0),
-        _ => Err(expected),
-    }
+    let whole = text.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n >= least.into());
+    let expected = || format!("expected a whole number of at least {least}");
+    whole.map(|n| (n as u32).min(MAX_INT)).ok_or_else(expected)
 }
 
 pub fn word(text: &str, words: &[&'static str]) -> Result<&'static str, String> {
@@ -41,14 +38,5 @@ pub fn bindings(text: &str) -> Result<Vec<Binding>, String> {
         "spread" => Ok(Binding::Spread),
         _ => Err("expected true, false, or a list of primary, close and spread".to_owned()),
     };
-    text.trim_end_matches(',').split(',').map(policy).collect()
-}
-
-/// Spaces and `#` mean something in free text, so only a line end and enclosing quotes are removed.
-pub fn free_text(mut raw: &[u8]) -> Vec<u8> {
-    while let [rest @ .., b'\r' | b'\n'] | [b'"', rest @ .., b'"'] | [b'\'', rest @ .., b'\''] = raw
-    {
-        raw = rest;
-    }
-    raw.to_vec()
+    text.split_terminator(',').map(policy).collect()
 }

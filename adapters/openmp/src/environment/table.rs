@@ -228,7 +228,7 @@ pub const ROWS: &[Row] = &[
         default: "the stock runtime's",
         doc: "The line that it prints, with the specification's fields.",
         apply: |env, given| {
-            env.affinity_format = syntax::free_text(given.raw);
+            env.affinity_format = given.raw.to_vec();
             Ok(())
         },
         show: |env| String::from_utf8_lossy(&env.affinity_format).into(),

@@ -16,8 +16,11 @@ fn shown(variables: &[(&str, &str)], name: &str) -> String {
 #[test]
 fn values_are_read_through_case_and_padding() {
     for (name, text, expected) in [
-        ("OMP_NUM_THREADS", "4.0 , 2,", "4,2"),
+        ("OMP_NUM_THREADS", "4.0 , 2", "4,2"),
         ("OMP_NUM_THREADS", "2,128", "2,128"),
+        ("OMP_NUM_THREADS", "3,,5,", "3,3,5"),
+        ("OMP_CANCELLATION", ".true.", "TRUE"),
+        ("OMP_THREAD_LIMIT", "4294967295", "2147483647"),
         ("TREADLE_OMP_TEAMS", "flexible", "FLEXIBLE"),
         ("OMP_DYNAMIC", "yes", "TRUE"),
         ("OMP_THREAD_LIMIT", "6.0", "6"),
@@ -37,12 +40,12 @@ fn values_are_read_through_case_and_padding() {
         ("OMP_TARGET_OFFLOAD", "mandatory", "MANDATORY"),
         ("OMP_DISPLAY_ENV", "verbose", "VERBOSE"),
     ] {
-        for text in [text.to_owned(), format!("\" {}\"\r\n", text.to_uppercase())] {
+        for text in [text.to_owned(), format!(" {}\r\n", text.to_uppercase())] {
             assert_eq!(shown(&[(name, &text)], name), expected, "{name}={text}");
         }
     }
     let name = "OMP_AFFINITY_FORMAT";
-    assert_eq!(shown(&[(name, "\"thread #%n \"\r")], name), "thread #%n ");
+    assert_eq!(shown(&[(name, " 'thread' #%n ")], name), " 'thread' #%n ");
 }
 
 #[test]

@@ -7,9 +7,19 @@ use super::{Binding, Place, list};
 /// A CPU's socket, its core within that socket, and its thread within that core.
 type Position = [usize; 3];
 
-/// These only steer messages, or choose a mask that is not the process's.
-const WITHOUT_EFFECT: [&str; 8] =
-    ["verbose", "noverbose", "warnings", "nowarnings", "respect", "norespect", "reset", "noreset"];
+/// These only steer messages or repeats, or choose a mask that is not the process's.
+const WITHOUT_EFFECT: [&str; 10] = [
+    "duplicates",
+    "noduplicates",
+    "verbose",
+    "noverbose",
+    "warnings",
+    "nowarnings",
+    "respect",
+    "norespect",
+    "reset",
+    "noreset",
+];
 const TYPES: [&str; 6] = ["compact", "scatter", "balanced", "explicit", "none", "disabled"];
 
 /// `None` if the text has only modifiers.

@@ -46,7 +46,7 @@ fn check_numbers(text: &str) {
         let number = syntax::number(text, least);
         assert!(number.iter().all(|number| (least..=MAX_INT).contains(number)));
         if let Ok(plain) = text.parse::<u32>() {
-            assert_eq!(number.ok(), Some(plain).filter(|it| (least..=MAX_INT).contains(it)));
+            assert_eq!(number.ok(), (plain >= least).then(|| plain.min(MAX_INT)));
         }
     }
     assert!(syntax::schedule(text).iter().all(|schedule| schedule.chunk <= MAX_INT));
