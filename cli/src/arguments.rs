@@ -24,6 +24,7 @@ pub enum Request {
     Doctor { options: Options, json: bool, command: Vec<OsString> },
     Compare(Options, Plan),
     Inspect(Option<PathBuf>),
+    Preload { folder: PathBuf, files: Vec<OsString> },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +59,10 @@ fn request(parser: &mut Parser, topic: &mut String) -> Parsed<Request> {
         Some(Value(word)) if word == inspect::VERB => {
             Ok(Request::Inspect(parser.value().ok().map(PathBuf::from)))
         }
+        Some(Value(word)) if word == crate::launch::preload::VERB => Ok(Request::Preload {
+            folder: parser.value()?.into(),
+            files: parser.raw_args()?.collect(),
+        }),
         Some(Value(word)) => {
             let verb = Verb::named(&word)?;
             *topic = text::plain(word) + " ";

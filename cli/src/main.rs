@@ -42,5 +42,6 @@ fn serve() -> Result<Ending> {
         }
         Request::Compare(options, plan) => compare::run(&Launcher::new(options)?, &plan),
         Request::Inspect(library) => doctor::inspect::answer(library.as_deref()),
+        Request::Preload { folder, files } => launch::preload::answer(&folder, &files),
     }
 }

@@ -4,10 +4,10 @@ import os
 import signal
 import sys
 
-from ._library import prefix
+from ._library import command
 
 if __name__ == "__main__":
     # Python ignores these, and the user's program would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    os.execv(prefix() / "bin" / "treadle", ["treadle", *sys.argv[1:]])
+    os.execv(command(), ["treadle", *sys.argv[1:]])

@@ -35,6 +35,10 @@ def prefix() -> Path:
     return next((folder for folder in folders if (folder / "lib").is_dir()), folders[0])
 
 
+def command() -> Path:
+    return prefix() / "bin" / "treadle"
+
+
 def if_loaded(name: str) -> ctypes.CDLL | None:
     """The library with that soname or path, if the process has it already."""
     try:

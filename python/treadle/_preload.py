@@ -1,39 +1,27 @@
-"""The environment in which a new program loads Treadle, as `treadle run` makes it."""
+"""The environment in which a new program loads Treadle. The command knows how to make it."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._hooks import STARTUP_FOLDER
-from ._library import Error
+from ._library import Error, command
 
-_OWN_FILE = re.compile(r"lib(gomp_)?treadle(_(omp|pthreadpool|tvm|openblas))?\.so")
+_ADVICE = "With children=False, activate() needs no preload."
 
 
 def preload_variables(libraries: Sequence[Path]) -> dict[str, str]:
     """Puts `libraries`, of one folder, ahead of the user's preloads and in place of Treadle's."""
-    folder = str(libraries[0].parent)
-    if re.search("[:;$]", folder):
-        raise Error(
-            f"children cannot preload from {folder}, because of a ':', ';' or '$' in the path. "
-            "Install Treadle elsewhere, use `treadle run`, or pass children=False."
-        )
-    # AddressSanitizer aborts if any library comes before its own.
-    variables = _prepended("ASAN_OPTIONS", "verify_asan_link_order=0")
-    variables |= _prepended("PYTHONPATH", f"{folder}/{STARTUP_FOLDER}")
-    if " " in folder:  # LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not.
-        variables |= _prepended("LD_LIBRARY_PATH", folder)
-        entries = [library.name for library in libraries]
-    else:
-        entries = [str(library) for library in libraries]
-    inherited = re.findall("[^ :]+", os.environ.get("LD_PRELOAD", ""))
-    entries += [entry for entry in inherited if not _OWN_FILE.match(Path(entry).name)]
-    return variables | {"LD_PRELOAD": ":".join(entries)}
+    import subprocess  # Slow to import.
 
-
-def _prepended(variable: str, entry: str) -> dict[str, str]:
-    value = os.environ.get(variable, "")
-    if entry in value.split(":"):
-        return {}
-    return {variable: f"{entry}:{value}" if value else entry}
+    names = [library.name for library in libraries]
+    words = [str(command()), "__preload", str(libraries[0].parent), *names]
+    # An outer preload reaches the command too, which must add no summary or trace of its own.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("TREADLE_")}
+    try:
+        answer = subprocess.run(words, env=plain, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise Error(f"cannot ask the command for a preload: {error}. {_ADVICE}") from None
+    if not answer.stdout:
+        raise Error(f"{os.fsdecode(answer.stderr).removeprefix('treadle: ').strip()} {_ADVICE}")
+    entries = (os.fsdecode(entry).partition("=") for entry in answer.stdout.split(b"\0"))
+    return {name: value for name, _, value in entries if name}

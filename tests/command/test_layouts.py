@@ -20,15 +20,14 @@ class Layouts(Case):
         return Path(shutil.copy(TREADLE, prefix / "bin"))
 
     def assert_captures(self, command: Path) -> None:
-        cache = str(self.folder / "cache")
         for words in ([command, "run"], [command, "run", command, "run"]):
-            result = execute(*words, "-t3", APP, XDG_CACHE_HOME=cache)
+            result = execute(*words, "-t3", APP)
             self.assertEqual((self.output(result), result.stderr), (CAPTURED, ""))
-        report = self.output(execute(command, "doctor", "--json", APP, XDG_CACHE_HOME=cache))
+        report = self.output(execute(command, "doctor", "--json", APP))
         self.assertTrue(self.finding(json.loads(report)["command"]["libraries"], "app")["captured"])
 
     def test_odd_paths(self) -> None:
-        for name in ("plain", "a b", "a:b", "a b;c", "$LIB", 'é"\n' + os.fsdecode(b"\xff")):
+        for name in ("plain", "a b", "a;b", 'é"\n' + os.fsdecode(b"\xff")):
             with self.subTest(ascii(name)):
                 self.assert_captures(self.install(name))
 
@@ -54,9 +53,9 @@ class Layouts(Case):
         copy = shutil.copy(TREADLE, self.folder / "bin")
         self.assert_fails(execute(copy, "run", "true"), 125, "there is no libtreadle.so")
 
-    def test_a_colon_with_nowhere_to_put_a_link(self) -> None:
-        result = execute(self.install("a:b"), "run", "true", XDG_CACHE_HOME="/dev/null")
-        self.assert_fails(result, 125, "XDG_CACHE_HOME")
+    def test_paths_that_the_loader_would_misread_are_refused(self) -> None:
+        for name in ("a:b", "a b;c", "$LIB"):
+            self.assert_fails(execute(self.install(name), "run", "true"), 125, "cannot preload")
 
     def test_a_space_adds_no_empty_entry_to_the_search_path(self) -> None:
         command = self.install("a b")

@@ -57,6 +57,10 @@ impl Environment {
         }
     }
 
+    pub fn new_values(&self) -> impl Iterator<Item = (&str, &OsStr)> {
+        self.changes.iter().filter_map(|(&name, value)| Some((name, value.as_deref()?)))
+    }
+
     pub fn apply_to(&self, command: &mut Command) {
         for (name, value) in &self.changes {
             match value {

@@ -4,7 +4,7 @@
 
 mod environment;
 mod pools;
-mod preload;
+pub mod preload;
 mod program;
 mod supervise;
 

@@ -1,16 +1,17 @@
 //! `LD_PRELOAD` and `PYTHONPATH`, which have no way to quote a path.
 
 use std::ffi::{OsStr, OsString};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
 
 use super::Environment;
 use crate::installation::is_treadle_library;
-use crate::outcome::{Failure, Result};
+use crate::outcome::{Ending, Failure, Result};
 use crate::text;
+
+/// For the Python package, whose `activate()` gives its children the same preload.
+pub const VERB: &str = "__preload";
 
 /// What the loader splits at or expands, in `LD_PRELOAD` and in `LD_LIBRARY_PATH`.
 const SPECIAL_IN_PRELOAD: &[u8] = b" :$";
@@ -38,26 +39,21 @@ pub fn remove_treadle(environment: &mut Environment) {
 }
 
 /// Puts `files` ahead of the user's own preloads, which may include another OpenMP runtime.
-pub fn add(environment: &mut Environment, folder: &Path, files: &[&str]) -> Result<()> {
+pub fn add(environment: &mut Environment, folder: &Path, files: &[impl AsRef<Path>]) -> Result<()> {
     let prefix = if lacks(folder, SPECIAL_IN_PRELOAD) {
         folder.to_owned()
     } else if lacks(folder, SPECIAL_IN_SEARCH_PATH) {
         environment.prepend("LD_LIBRARY_PATH", folder);
         PathBuf::new()
     } else {
-        link_to(folder).map_err(|error| {
-            Failure::new(format!(
-                "the loader cannot preload from {}, because of a ':', ';' or '$' in the path, and \
-                 no link to it could be made: {}. Move Treadle, or set XDG_CACHE_HOME to a \
-                 writable folder with a plain path.",
-                text::quoted(folder),
-                text::error(&error)
-            ))
-        })?
+        return Err(Failure::new(format!(
+            "the loader cannot preload from {}, because of a ':', ';' or '$' in the path. Install \
+             Treadle elsewhere.",
+            text::quoted(folder),
+        )));
     };
     environment.prepend("LD_PRELOAD", joined(files.iter().map(|file| prefix.join(file))));
-    let plain_folder = if prefix.as_os_str().is_empty() { folder } else { &prefix };
-    environment.prepend("PYTHONPATH", plain_folder.join(PYTHON_STARTUP));
+    environment.prepend("PYTHONPATH", folder.join(PYTHON_STARTUP));
     // AddressSanitizer aborts if any library comes before its own. These define nothing of libc's.
     environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
     Ok(())
@@ -71,21 +67,15 @@ fn lacks(path: &Path, special: &[u8]) -> bool {
     !path.as_os_str().as_bytes().iter().any(|byte| special.contains(byte))
 }
 
-/// A link with a plain path. It must outlast this process, which becomes the command, and be where
-/// no other user can replace it.
-fn link_to(folder: &Path) -> io::Result<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    let cache = cache.filter(|cache| lacks(cache, SPECIAL_IN_PRELOAD));
-    let links =
-        cache.ok_or(io::Error::other("there is no such cache folder"))?.join("treadle/links");
-
-    let mut hasher = DefaultHasher::new();
-    folder.hash(&mut hasher);
-    let link = links.join(format!("{:016x}", hasher.finish()));
-    fs::create_dir_all(&links)?;
-    match symlink(folder, &link) {
-        Err(error) if !fs::read_link(&link).is_ok_and(|target| target == folder) => Err(error),
-        _ => Ok(link),
-    }
+/// Prints the variables that would change, each as `NAME=VALUE` and a null character.
+pub fn answer(folder: &Path, files: &[OsString]) -> Result<Ending> {
+    let mut environment = Environment::default();
+    remove_treadle(&mut environment);
+    add(&mut environment, folder, files)?;
+    let entry =
+        |(name, value): (&str, &OsStr)| [name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat();
+    let entries: Vec<_> = environment.new_values().flat_map(entry).collect();
+    let mut output = io::stdout();
+    let printed = output.write_all(&entries).and_then(|()| output.flush());
+    printed.map(|()| Ending::SUCCESS).map_err(|error| Failure::io("print the variables", &error))
 }

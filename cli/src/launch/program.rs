@@ -5,12 +5,11 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use elf::endian::AnyEndian;
-use elf::file::Class;
-use elf::{ElfStream, abi};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, FileKind, ReadCache, elf};
 
 use crate::{installation, os, text};
 
@@ -19,7 +18,7 @@ const MAX_INTERPRETERS: usize = 5;
 const MAX_FIRST_LINE: u64 = 256;
 
 const OWN_MACHINE: u16 =
-    if cfg!(target_arch = "aarch64") { abi::EM_AARCH64 } else { abi::EM_X86_64 };
+    if cfg!(target_arch = "aarch64") { elf::EM_AARCH64 } else { elf::EM_X86_64 };
 
 /// The file that `execvp` would run.
 pub fn find_program(name: &OsStr) -> Option<PathBuf> {
@@ -64,17 +63,22 @@ fn privilege(program: &Path) -> Option<&'static str> {
 }
 
 fn linkage(program: &Path) -> Option<&'static str> {
-    let file = File::open(program).ok()?;
-    let elf = ElfStream::<AnyEndian, _>::open_stream(&file).ok()?;
-    if elf.ehdr.class != Class::ELF64 || elf.ehdr.e_machine != OWN_MACHINE {
-        return Some("is built for another processor");
+    const FOREIGN: Option<&str> = Some("is built for another processor");
+    let data = &ReadCache::new(File::open(program).ok()?);
+    if FileKind::parse(data).ok()? == FileKind::Elf32 {
+        return FOREIGN;
     }
-    let Some(loader) = elf.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP)
+    let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    if header.e_machine(endian) != OWN_MACHINE {
+        return FOREIGN;
+    }
+    let segments = header.program_headers(endian, data).ok()?;
+    let Some(loader) =
+        segments.iter().find_map(|segment| segment.interpreter(endian, data).ok()?)
     else {
         // The loader itself may be run as a program, and names no other.
         return (installation::stem(program) != "ld").then_some("is statically linked");
     };
-    let mut name = vec![0; loader.p_filesz.min(libc::PATH_MAX as u64) as usize];
-    file.read_exact_at(&mut name, loader.p_offset).ok()?;
-    memchr::memmem::find(&name, b"/ld-musl-").map(|_| "is built for musl, not glibc")
+    memchr::memmem::find(loader, b"/ld-musl-").map(|_| "is built for musl, not glibc")
 }
