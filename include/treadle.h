@@ -1095,6 +1095,12 @@ treadle_status treadle_trace_start(const char *path);
  */
 treadle_status treadle_trace_stop(void);
 
+/**
+ * Prints the summary of TREADLE_SUMMARY now, whether or not that is set, and not again at exit. Call it
+ * before _exit or exec. Under `treadle run --summary`, it goes into that command's summary instead.
+ */
+void treadle_summarise(void);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -1,8 +1,7 @@
 """Puts Treadle under the libraries that this process and its children load from now on."""
 
-import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from ._adapters import ADAPTERS, OPENBLAS, OPENMP, Adapter, AdapterName, named
 from ._hooks import install_hooks
@@ -11,6 +10,7 @@ from ._limits import checked_count
 from ._observe import info
 from ._pools import offer_opencv_the_plugin, size_pools
 from ._preload import preload_variables
+from ._summary import summarise_at_exit
 from ._trace import trace_until_exit, write_in_forked_workers
 
 # Each would win over OMP_NUM_THREADS in some library.
@@ -45,11 +45,11 @@ def activate(
     files = [*(adapter.path() for adapter in adapters), core_file()]
     preload = preload_variables(files) if children else {}
 
-    # The pool reads this at its first use, which may be the next step.
-    with _set_unless_failed({"TREADLE_SUMMARY": "1"} if summary else {}):
-        if backend is not None:
-            check(core().treadle_set_backend(c_string(backend)))
-            os.environ["TREADLE_THREADING"] = backend.upper()
+    if backend is not None:
+        check(core().treadle_set_backend(c_string(backend)))
+        os.environ["TREADLE_THREADING"] = backend.upper()
+    if summary:
+        summarise_at_exit()
     if count is not None:
         _set_threads(count)
     if trace_file is not None:
@@ -61,19 +61,6 @@ def activate(
     os.environ.update(preload)
     offer_opencv_the_plugin()
     install_hooks()
-
-
-@contextlib.contextmanager
-def _set_unless_failed(variables: dict[str, str]) -> Iterator[None]:
-    earlier = {name: os.environ[name] for name in variables if name in os.environ}
-    os.environ.update(variables)
-    try:
-        yield
-    except BaseException:
-        for name in variables:
-            del os.environ[name]
-        os.environ.update(earlier)
-        raise
 
 
 def _refuse_if_late(adapter: Adapter) -> None:

@@ -104,3 +104,10 @@ pub unsafe extern "C" fn treadle_trace_start(path: *const c_char) -> treadle_sta
 pub extern "C" fn treadle_trace_stop() -> treadle_status {
     report(trace::stop)
 }
+
+/// Prints the summary of TREADLE_SUMMARY now, whether or not that is set, and not again at exit. Call it
+/// before _exit or exec. Under `treadle run --summary`, it goes into that command's summary instead.
+#[unsafe(no_mangle)]
+pub extern "C" fn treadle_summarise() {
+    crate::observe::summarise();
+}

@@ -49,7 +49,7 @@ pub fn after_fork() {
 pub fn at_exit() {
     trace::at_exit();
     if config::is_read() {
-        summarise();
+        summarise_if_set();
     }
 }
 
@@ -57,12 +57,16 @@ pub fn at_exit() {
 /// done its work.
 pub extern "C" fn summarise_if_unused() {
     if !config::is_read() {
+        summarise_if_set();
+    }
+}
+
+fn summarise_if_set() {
+    if config::wants_summary() && !report::reporter().is_summarised {
         summarise();
     }
 }
 
-fn summarise() {
-    if config::wants_summary() {
-        cancellation::held_off(|| report::reporter().summarise());
-    }
+pub fn summarise() {
+    cancellation::held_off(|| report::reporter().summarise());
 }

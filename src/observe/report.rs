@@ -33,6 +33,7 @@ type Place = Option<SharedWords<{ treadle_readings::WORDS }>>;
 pub(super) struct Reporter {
     pub gauges: Gauges,
     pub elastic_threads: u32,
+    pub is_summarised: bool,
     /// This and the next are tried for once.
     live: Option<Place>,
     in_ledger: Option<Place>,
@@ -90,6 +91,7 @@ impl Reporter {
     }
 
     pub(super) fn summarise(&mut self) {
+        self.is_summarised = true;
         let reading = self.reading();
         // A shell's subshells would each repeat that they did nothing.
         let is_told = match reading.has_work() {

@@ -98,6 +98,27 @@ def test_activate_traces_each_process(programs: Programs, method: str) -> None:
     assert " 1 teams" in finished.stderr and "Warning" not in finished.stderr
 
 
+@pytest.mark.parametrize("before", ["", "probes.region()", "treadle.stats()"])
+def test_a_summary_comes_once_from_each_process_however_late_it_is_asked_for(
+    programs: Programs, before: str
+) -> None:
+    finished = programs.run(
+        f"""
+        import multiprocessing
+        treadle.activate(threads=2)
+        {before}
+        treadle.activate(summary=True)
+        treadle.activate(summary=True)
+        probes.region()
+        worker = multiprocessing.get_context("fork").Process(target=probes.region)
+        worker.start()
+        worker.join()
+        """
+    )
+    teams = re.findall(r"summary of .* (\d+) teams", finished.stderr)
+    assert teams == ["1", "2" if "region" in before else "1"]
+
+
 def test_activate_warns_of_an_unwritable_trace_and_goes_on(programs: Programs) -> None:
     finished = programs.run(
         "treadle.activate(threads=2, trace='missing/t.json'); assert probes.region() == (2, True)"
