@@ -17,7 +17,7 @@ endif()
 
 option(TREADLE_BUILD_OPENMP "Build the OpenMP runtime, libtreadle_omp.so" ON)
 option(TREADLE_BUILD_ADAPTERS "Build the adapters for pthreadpool, TVM, OpenBLAS and OpenCV" ON)
-option(TREADLE_BUILD_COMMAND "Build the treadle command" ON)
+option(TREADLE_BUILD_COMMAND "Build the treadle command" ${PROJECT_IS_TOP_LEVEL})
 option(TREADLE_WHEEL "Lay the files out for a wheel; pyproject.toml sets this" OFF)
 mark_as_advanced(TREADLE_WHEEL)
 
@@ -42,7 +42,7 @@ treadle_build_with_cargo(Treadle::treadle PACKAGE treadle-library LIBRARY treadl
 set_target_properties(Treadle::Eigen PROPERTIES IMPORTED_GLOBAL ON)
 if(TREADLE_BUILD_OPENMP)
   treadle_build_with_cargo(Treadle::OpenMP PACKAGE treadle-openmp LIBRARY treadle_omp)
-  install(FILES cmake/ReplaceOpenMP.cmake DESTINATION "${config_dir}")
+  install(FILES cmake/ReplaceOpenMP.cmake cmake/link-openmp.sh DESTINATION "${config_dir}")
 endif()
 if(TREADLE_BUILD_ADAPTERS)
   treadle_build_with_cargo(Treadle::pthreadpool PACKAGE treadle-pthreadpool

@@ -15,6 +15,15 @@ if(CMAKE_CROSSCOMPILING)
   include("${CMAKE_CURRENT_LIST_DIR}/CrossCompiling.cmake")
 endif()
 
+# Inside another project, a library is built and installed only if that links it, or asks for the command.
+if(PROJECT_IS_TOP_LEVEL OR TREADLE_BUILD_COMMAND)
+  set(in_all ALL)
+  set(if_built "")
+else()
+  set(in_all "")
+  set(if_built OPTIONAL)
+endif()
+
 # treadle_cargo_command(<output> <package> [<name=value>...])
 #
 # Cargo knows best what is stale, so it always runs; dependants relink only if the file changed.
@@ -48,7 +57,7 @@ function(treadle_build_with_cargo target)
   endif()
 
   treadle_cargo_command(cargo ${arg_PACKAGE} ${arg_ENVIRONMENT})
-  add_custom_target(${arg_LIBRARY}_cargo ALL
+  add_custom_target(${arg_LIBRARY}_cargo ${in_all}
     COMMAND ${cargo}
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${Treadle_LIBRARY_DIR}"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different
@@ -60,7 +69,7 @@ function(treadle_build_with_cargo target)
     USES_TERMINAL VERBATIM)
   add_dependencies(${target} ${arg_LIBRARY}_cargo)
   set_target_properties(${target} PROPERTIES IMPORTED_GLOBAL ON)
-  install(FILES "${file}" ${links} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  install(FILES "${file}" ${links} DESTINATION "${CMAKE_INSTALL_LIBDIR}" ${if_built})
 endfunction()
 
 # Builds bin/treadle, and tells it where the libraries will be from there.

@@ -13,4 +13,5 @@ foreach(check find_package pkg_config add_subdirectory fetch_content configure_e
 endforeach()
 
 set_tests_properties(package/add_subdirectory package/fetch_content PROPERTIES
-                     RESOURCE_LOCK cargo TIMEOUT 600)
+                     RESOURCE_LOCK cargo TIMEOUT 600 COST 100)
+set_tests_properties(package/fetch_content PROPERTIES DEPENDS package/add_subdirectory)

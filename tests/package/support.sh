@@ -29,12 +29,15 @@ expect_no_other_runtime() {
   fi
 }
 
-# expect_refusal TEXT COMMAND...: the command fails, and says TEXT.
-expect_refusal() {
+# expect_output TEXT COMMAND...: the command succeeds, and says TEXT.
+expect_output() {
   local output
-  if output=$("${@:2}" 2>&1); then
-    die "this should have failed: ${*:2}"
-  fi
+  output=$("${@:2}" 2>&1) || die "this failed: ${*:2}: $output"
   # CMake wraps its messages.
   [[ $(tr -s ' \n' ' ' <<<"$output") == *"$1"* ]] || die "expected '$1' in: $output"
 }
+
+# expect_refusal TEXT COMMAND...: the command fails, and says TEXT.
+expect_refusal() { expect_output "$1" fails "${@:2}"; }
+
+fails() { ! "$@"; }
