@@ -24,7 +24,7 @@ Results = dict[Cell, Figures]
 
 
 def parse_options() -> argparse.Namespace:
-    own = [name for name, runtime in RUNTIMES.items() if runtime.rivals]
+    own = [name for name, runtime in RUNTIMES.items() if runtime.rivals and name != "crate"]
     rules = re.findall(r"^    ([A-Z]\w*),$", RULES_SOURCE.read_text(), re.MULTILINE)
     columns = f"of {', '.join(RUNTIMES)}; each brings its rivals"
     parser = argparse.ArgumentParser("scripts/bench manycore", description=__doc__)

@@ -35,6 +35,8 @@ RUNTIMES = {
     "libomp": Runtime("clang", FLAT),
     "oneTBB": Runtime("tbb"),
     "Taskflow": Runtime("taskflow"),
+    "rayon": Runtime("rayon"),
+    "crate": Runtime("crate", {}, ("rayon",), "Treadle, Rust crate"),
     "treadle": Runtime("balanced", {}, PEERS, "Treadle, balanced loop"),
     "aten": Runtime("aten", {}, PEERS, "Treadle, ATen's loop"),
     "omp-gcc": Runtime("gcc", PRELOAD, OPENMP_PEERS, "Treadle OpenMP, GCC"),
@@ -42,7 +44,7 @@ RUNTIMES = {
     "flexible": Runtime("gcc", PRELOAD | FLEXIBLE, OPENMP_PEERS, "Treadle OpenMP, flexible"),
 }
 OPENMP = (*OPENMP_PEERS, "omp-gcc", "omp-clang", "flexible")
-LOOPS = (*OPENMP, "oneTBB", "treadle", "aten")
+LOOPS = (*OPENMP, "oneTBB", "treadle", "aten", "rayon", "crate")
 GRAPHS = ("oneTBB", "Taskflow", "treadle")
 
 # The longest time allowed in µs, given a column, the cores, and the times of its rivals.

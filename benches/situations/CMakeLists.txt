@@ -8,20 +8,15 @@ function(add_loop name definition)
   target_link_libraries(loop_${name} PRIVATE Threads::Threads ${ARGN})
 endfunction()
 
-set(rayon "${CMAKE_CURRENT_BINARY_DIR}/cargo/release/librayon_loop.a")
-add_custom_command(OUTPUT "${rayon}"
-  COMMAND "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS cargo build --quiet --locked --release
-          --target-dir "${CMAKE_CURRENT_BINARY_DIR}/cargo"
-  DEPENDS rayon/src/lib.rs rayon/Cargo.lock
-  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/rayon" VERBATIM)
+include(../rust/Rust.cmake)
+add_rust_library(rayon --no-default-features)
 find_library(PTHREADPOOL pthreadpool REQUIRED)
 
 add_loop(serial USE_NOTHING)
 add_loop(openmp USE_OPENMP OpenMP::OpenMP_CXX)
 add_loop(tbb USE_TBB TBB::tbb)
 add_loop(pthreadpool USE_PTHREADPOOL "${PTHREADPOOL}")
-add_loop(rayon USE_RAYON "${rayon}" ${CMAKE_DL_LIBS})
-target_sources(loop_rayon PRIVATE "${rayon}")
+add_loop(rayon USE_RAYON rayon)
 add_loop(balanced USE_TREADLE=treadle_parallel_for_dynamic Treadle::treadle)
 add_loop(aten USE_TREADLE=treadle_parallel_for Treadle::treadle)
 add_loop(task USE_ONE_TASK Treadle::treadle)

@@ -10,6 +10,9 @@
 #include <oneapi/tbb/parallel_for.h>
 #elif defined(USE_TREADLE)
 #include <treadle.h>
+#elif defined(USE_RUST)
+extern "C" void USE_RUST(int64_t n, int (*body)(void*, int64_t, int64_t), const void* context);
+extern "C" void RUST_TWICE(int (*half)(void*), const void* context);
 #else
 #include <omp.h>
 #endif
@@ -21,12 +24,16 @@ void for_range(int64_t n, const Body& body) {
 #if defined(USE_TBB)
   using Range = tbb::blocked_range<int64_t>;
   tbb::parallel_for(Range(0, n), [&](const Range& range) { body(range.begin(), range.end()); });
-#elif defined(USE_TREADLE)
+#elif defined(USE_TREADLE) || defined(USE_RUST)
   const auto call = [](void* context, int64_t begin, int64_t end) {
     (*static_cast<const Body*>(context))(begin, end);
     return 0;
   };
+#if defined(USE_RUST)
+  USE_RUST(n, call, &body);
+#else
   require(USE_TREADLE(0, n, 1, call, const_cast<Body*>(&body)) == 0, "a loop");
+#endif
 #else
 #pragma omp parallel
   {

@@ -17,16 +17,20 @@ void twice(const Half& half) {
   group.run(half);
   half();
   group.wait();
-#elif defined(USE_TREADLE)
+#elif defined(USE_TREADLE) || defined(USE_RUST)
   const auto call = [](void* context) {
     (*static_cast<const Half*>(context))();
     return 0;
   };
+#if defined(USE_RUST)
+  RUST_TWICE(call, &half);
+#else
   treadle_future* future;
   require(treadle_launch_future(call, const_cast<Half*>(&half), &future) == 0, "a launch");
   half();
   require(treadle_future_wait(future) == 0, "a task");
   treadle_future_free(future);
+#endif
 #else
 #pragma omp task
   half();
