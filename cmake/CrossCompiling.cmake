@@ -29,7 +29,9 @@ if(CMAKE_SYSROOT)
 endif()
 list(TRANSFORM words REPLACE "'" "'\\\\''")
 list(JOIN words "' '" words)
-set(compiler "${PROJECT_BINARY_DIR}/target-cc")
+# Cargo rebuilds everything when the path changes, so build trees that share its folder share the script.
+string(SHA1 key "${words} ${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS} ${CMAKE_SHARED_LINKER_FLAGS}")
+set(compiler "${TREADLE_CARGO_TARGET_DIR}/target-cc-${key}")
 file(CONFIGURE OUTPUT "${compiler}" @ONLY CONTENT [[#!/bin/sh
 exec '@words@' @CMAKE_C_COMPILER_ARG1@ @CMAKE_C_FLAGS@ @CMAKE_SHARED_LINKER_FLAGS@ "$@"
 ]])

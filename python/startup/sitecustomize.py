@@ -8,7 +8,7 @@ import sys
 
 _folder = os.path.dirname(os.path.abspath(__file__))
 try:
-    if sys.version_info >= (3, 11):  # noqa: UP036
+    if sys.version_info >= (3, 10):  # noqa: UP036
         import _treadle_hooks
 
         _treadle_hooks.install()

@@ -6,6 +6,7 @@ import ctypes
 import functools
 import operator
 import os
+import sys
 import threading
 import time
 import weakref
@@ -190,7 +191,7 @@ class _Run:
         if self.errors:
             name, error = min(self.errors, key=lambda item: isinstance(item[1], Exception))
             self.errors.clear()  # Tracebacks refer to this run.
-            if name is not None:
+            if name is not None and sys.version_info >= (3, 11):
                 error.add_note(f"in node {name!r} of a treadle.Graph")
             return error
         if len(self.finished) == len(self.plan.nodes):

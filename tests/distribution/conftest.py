@@ -1,5 +1,6 @@
 """Everything starts from a git repository outside the checkout, and every path has a space."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("using")
 
-from using import CARGO_TARGET, ROOT, new_environment, pip_install, run  # noqa: E402
+from using import ROOT, new_environment, pip_install, run  # noqa: E402
 
 # Cargo goes by files' times, and scripts/test-packages has just built these very sources. With old
 # times a clone reuses that build. A file that the clone lacks still fails it.
@@ -57,7 +58,8 @@ def packages(shared: Path, repository: Path) -> dict[str, Path]:
     clone = shared / "clone"
     run("git", "clone", repository, clone)
     script = clone / "scripts" / "package"
-    made = run(script, "packages", cwd=shared, TREADLE_CARGO_TARGET_DIR=CARGO_TARGET).splitlines()
+    target = os.environ["MANYLINUX_TARGET"]
+    made = run(script, "packages", cwd=shared, TREADLE_CARGO_TARGET_DIR=target).splitlines()
     assert run("git", "status", "--porcelain", cwd=clone) == ""
     run("rm", "-rf", clone)  # Nothing may depend on where it was built.
     return {Path(name).suffix: shared / name for name in made}

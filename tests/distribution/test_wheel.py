@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import sys
 import zipfile
@@ -25,9 +26,10 @@ OPENMP_APP = ROOT / "tests/package/openmp_app"
 def test_auditwheel_accepts_it_and_it_is_whole(packages: dict[str, Path]) -> None:
     wheel = packages[".whl"]
     tag = wheel.stem.split("-")[-1].split(".")[-1]
-    assert tag.startswith("manylinux_")
+    assert tag.startswith("manylinux_2_28_")
     report = " ".join(run(*AUDITWHEEL, "show", wheel).split())
-    assert f'consistent with the following platform tag: "{tag}"' in report
+    (glibc,) = re.findall(r'consistent with the following platform tag: "manylinux_2_(\d+)', report)
+    assert int(glibc) <= 28
 
     names = set(zipfile.ZipFile(wheel).namelist())
     source = ROOT / "python"

@@ -3,7 +3,7 @@
 try:
     from ._session import Choice, InferenceSession
 except ModuleNotFoundError as error:
-    error.add_note("treadle.onnx needs the packages of Treadle's extra, treadle[onnx]")
+    error.msg += ": treadle.onnx needs the packages of Treadle's extra, treadle[onnx]"
     raise
 
 __all__ = ["Choice", "InferenceSession"]
