@@ -143,6 +143,14 @@ need_rust() {
   have_command cargo || die "cargo is missing. Install Rust: https://rustup.rs"
 }
 
+# Clang's own libFuzzer, or else the crate would compile one.
+need_libfuzzer() {
+  choose_llvm clang
+  need g++ "clang$llvm" "libclang-rt$llvm-dev"
+  CUSTOM_LIBFUZZER_PATH=$("clang$llvm" --rtlib=compiler-rt -print-libgcc-file-name)
+  export CUSTOM_LIBFUZZER_PATH=${CUSTOM_LIBFUZZER_PATH/libclang_rt.builtins/libclang_rt.fuzzer}
+}
+
 need_test_tools() {
   need_rust
   need g++ cmake make pkg-config git libtbb-dev libpthreadpool-dev libxnnpack-dev libeigen3-dev \
