@@ -2,22 +2,23 @@
 
 #![allow(dead_code, reason = "each adapter uses a part")]
 
+use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_void};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 pub use crate::treadle::*;
 
 fn team_plan<F: Fn(u32) + Sync>(members: u32, data: *const c_void, body: &F) -> TeamPlan {
-    unsafe extern "C" fn member<F: Fn(u32)>(body: *mut c_void, _: *const c_void, member: u32) {
+    unsafe extern "C" fn member<F: Fn(u32)>(body: *mut c_void, member: u32) {
         // SAFETY: it is the plan's closure, which outlives the team.
         unsafe { (*body.cast::<F>())(member) }
     }
-    extern "C" fn no_encore(_: *mut c_void, _: *const c_void, _: u32) {}
+    extern "C" fn never_recalled(_: *mut c_void, _: u32) {}
 
     debug_assert!((1..=MAX_TEAM).contains(&members));
     let ctx = std::ptr::from_ref(body).cast_mut().cast();
     let code = member::<F> as *const c_void;
-    TeamPlan { members, flags: 0, body: member::<F>, encore: no_encore, ctx, code, data }
+    TeamPlan { members, flags: 0, body: member::<F>, recalled: never_recalled, ctx, code, data }
 }
 
 fn outcome(status: i32) -> Result<(), String> {
@@ -37,13 +38,19 @@ pub fn run_team(
     body: &(impl Fn(u32) + Sync),
 ) -> Result<(), String> {
     let plan = TeamPlan { flags: TEAM_SPINS, ..team_plan(members, data, body) };
-    // SAFETY: the closure may be called from any thread.
-    outcome(unsafe { treadle_internal_team_run(&plan) })
+    let mut team = TeamRoom::EMPTY;
+    // SAFETY: the closure may be called from any thread, and the room stays until the team is closed.
+    unsafe {
+        outcome(treadle_internal_team_open(&plan, &raw mut team))?;
+        body(0);
+        treadle_internal_team_close(&raw mut team);
+    }
+    Ok(())
 }
 
 /// A team whose member 0 is the caller, until it drops this and waits for the others.
 pub struct OpenTeam<'a> {
-    team: *const c_void,
+    team: Box<UnsafeCell<TeamRoom>>,
     _body: Box<dyn Fn(u32) + Sync + 'a>,
 }
 
@@ -53,10 +60,10 @@ impl<'a> OpenTeam<'a> {
     /// # Safety
     /// The team is dropped within the callback that opened it, after any that was opened later.
     pub unsafe fn new(members: u32, body: impl Fn(u32) + Sync + 'a) -> Result<Self, String> {
-        let (body, mut team) = (Box::new(body), std::ptr::null());
+        let (body, team) = (Box::new(body), Box::new(UnsafeCell::new(TeamRoom::EMPTY)));
         let plan = team_plan(members, std::ptr::null(), &*body);
-        // SAFETY: the closure is kept until the team is closed.
-        outcome(unsafe { treadle_internal_team_open(&plan, &mut team) })?;
+        // SAFETY: the closure and the room are kept until the team is closed.
+        outcome(unsafe { treadle_internal_team_open(&plan, team.get()) })?;
         Ok(Self { team, _body: body })
     }
 }
@@ -64,7 +71,39 @@ impl<'a> OpenTeam<'a> {
 impl Drop for OpenTeam<'_> {
     fn drop(&mut self) {
         // SAFETY: as `new` requires.
-        unsafe { treadle_internal_team_close(self.team) }
+        unsafe { treadle_internal_team_close(self.team.get()) }
+    }
+}
+
+/// The core's barrier, which can be broken.
+pub struct Barrier(*mut c_void);
+
+// SAFETY: the core's barrier is for many threads.
+unsafe impl Send for Barrier {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Barrier {}
+
+impl Barrier {
+    pub fn new(members: u32) -> Self {
+        Self(treadle_internal_barrier_new(members))
+    }
+
+    /// Returns true when every member has called it, or false once it is broken.
+    pub fn wait(&self, member: u32) -> bool {
+        // SAFETY: it is freed only by `drop`.
+        unsafe { treadle_internal_barrier_wait(self.0, member) }
+    }
+
+    pub fn break_down(&self) {
+        // SAFETY: as in `wait`.
+        unsafe { treadle_internal_barrier_break(self.0) }
+    }
+}
+
+impl Drop for Barrier {
+    fn drop(&mut self) {
+        // SAFETY: nobody is using it.
+        unsafe { treadle_internal_barrier_free(self.0) }
     }
 }
 
@@ -124,14 +163,6 @@ impl<T> Monitor<T> {
         spin(Awaited::Holder, || self.value.try_lock().is_ok_and(|value| is_ready(&value)));
         let ready = self.changed.wait_while(self.lock(), |value| !is_ready(value));
         ready.unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn get_mut(&mut self) -> &mut T {
-        self.value.get_mut().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn into_inner(self) -> T {
-        self.value.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// This is a system call.

@@ -8,21 +8,27 @@ pub mod cancellation;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fs::File;
 use std::io::Write;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::FromRawFd;
 
 pub const MAX_TEAM: u32 = 1024;
 
-/// The caller keeps its threads, member by member, between its top-level teams.
+/// The caller keeps its threads, member by member, between the teams that it opens outside any region.
 pub const TEAM_KEEPS_THREADS: u32 = 1;
 /// The caller runs members that nobody has started, once it has finished its own.
 pub const TEAM_IS_FLEXIBLE: u32 = 2;
 /// If a thread is refused, fail at once: the caller will settle for a smaller team.
 pub const TEAM_MAY_SHRINK: u32 = 4;
-/// As flexible, but every member gets a thread until the code has shown that it can do without.
-pub const TEAM_LEARNS_TO_BE_FLEXIBLE: u32 = 8;
 /// The members spin on each other by their own means.
-pub const TEAM_SPINS: u32 = 16;
+pub const TEAM_SPINS: u32 = 8;
+
+/// Where the core keeps an open team.
+#[repr(C, align(128))]
+pub struct TeamRoom(MaybeUninit<[u8; 1024]>);
+
+impl TeamRoom {
+    pub const EMPTY: Self = Self(MaybeUninit::uninit());
+}
 
 /// The front of the core's record of what the running callback sees.
 #[repr(C)]
@@ -34,15 +40,15 @@ pub struct Context {
     pub in_callback: bool,
 }
 
-pub type MemberFn = unsafe extern "C" fn(ctx: *mut c_void, team: *const c_void, member: u32);
+pub type MemberFn = unsafe extern "C" fn(ctx: *mut c_void, member: u32);
 
 #[repr(C)]
 pub struct TeamPlan {
     pub members: u32,
     pub flags: u32,
     pub body: MemberFn,
-    /// Run by each member that can be had after `treadle_internal_team_encore`, once its body is over.
-    pub encore: MemberFn,
+    /// Run by each member that can be had after `treadle_internal_team_recall`, once its body is over.
+    pub recalled: MemberFn,
     pub ctx: *mut c_void,
     /// The program's own function, by which the team is remembered and traced.
     pub code: *const c_void,
@@ -77,11 +83,16 @@ unsafe extern "C" {
     pub safe fn treadle_internal_enclosing_state() -> *mut c_void;
     /// `destroy` gets any state that is not null when its thread or callback ends.
     pub fn treadle_internal_on_state_end(destroy: unsafe extern "C" fn(*mut c_void));
-    pub fn treadle_internal_team_run(plan: *const TeamPlan) -> i32;
     /// Starts members 1 and up, and makes the caller member 0 until `treadle_internal_team_close`.
-    pub fn treadle_internal_team_open(plan: *const TeamPlan, team: *mut *const c_void) -> i32;
-    pub fn treadle_internal_team_close(team: *const c_void);
-    pub fn treadle_internal_team_encore(team: *const c_void);
+    pub fn treadle_internal_team_open(plan: *const TeamPlan, team: *mut TeamRoom) -> i32;
+    pub fn treadle_internal_team_close(team: *mut TeamRoom);
+    pub safe fn treadle_internal_team_recall();
+    pub safe fn treadle_internal_barrier_new(members: u32) -> *mut c_void;
+    pub fn treadle_internal_barrier_wait(barrier: *mut c_void, member: u32) -> bool;
+    pub fn treadle_internal_barrier_break(barrier: *mut c_void);
+    pub fn treadle_internal_barrier_free(barrier: *mut c_void);
+    pub fn treadle_internal_bind(cpus: *const usize, count: usize);
+    pub safe fn treadle_internal_end_idle_threads();
     pub safe fn treadle_internal_usable_cores() -> u32;
     /// Raises the stack of new threads to `least` bytes, and returns its size.
     pub safe fn treadle_internal_stack_size(least: usize) -> usize;

@@ -15,8 +15,8 @@
 #include "treadle.h"
 
 /**
- * A thread or task keeps its threads, member by member, between the teams that it opens outside any
- * job, and gives them back when it ends.
+ * Outside any region, the running thread or callback keeps its threads, member by member, between the
+ * teams that it opens. It gives them back when its state ends, so it must have one.
  */
 #define TREADLE_INTERNAL_TEAM_KEEPS_THREADS 1
 
@@ -32,15 +32,16 @@
 #define TREADLE_INTERNAL_TEAM_MAY_SHRINK 4
 
 /**
- * As flexible, but every member gets a thread at the start, until the plan's code has shown that its
- * members do not wait for each other.
+ * The members spin on each other by their own means, so their threads never yield their cores.
  */
-#define TREADLE_INTERNAL_TEAM_LEARNS_TO_BE_FLEXIBLE 8
+#define TREADLE_INTERNAL_TEAM_SPINS 8
 
 /**
- * The members spin on each other by their own means, so their threads keep to cores of their own.
+ * The memory of an open team, which the adapter provides.
  */
-#define TREADLE_INTERNAL_TEAM_SPINS 16
+#define TREADLE_INTERNAL_TEAM_SIZE 1024
+
+#define TREADLE_INTERNAL_TEAM_ALIGNMENT 128
 
 /**
  * The front of the record of what the running callback sees.
@@ -57,10 +58,7 @@ typedef struct treadle_internal_callback_context {
   bool in_callback;
 } treadle_internal_callback_context;
 
-/**
- * `team` is valid until the function returns.
- */
-typedef void (*treadle_internal_member_fn)(void *ctx, const void *team, uint32_t member);
+typedef void (*treadle_internal_member_fn)(void *ctx, uint32_t member);
 
 typedef struct treadle_internal_team_plan {
   /**
@@ -70,9 +68,9 @@ typedef struct treadle_internal_team_plan {
   uint32_t flags;
   treadle_internal_member_fn body;
   /**
-   * See treadle_internal_team_encore.
+   * See treadle_internal_team_recall.
    */
-  treadle_internal_member_fn encore;
+  treadle_internal_member_fn recalled;
   void *ctx;
   /**
    * The program's own function, by which the team is remembered and traced.
@@ -141,26 +139,50 @@ void *treadle_internal_enclosing_state(void);
 void treadle_internal_on_state_end(void (*destroy)(void *state));
 
 /**
- * As treadle_team_run, with no barrier.
- */
-treadle_status treadle_internal_team_run(const struct treadle_internal_team_plan *plan);
-
-/**
- * Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close.
+ * Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close. `team` is
+ * memory of TREADLE_INTERNAL_TEAM_SIZE, which must last until then.
  */
 treadle_status treadle_internal_team_open(const struct treadle_internal_team_plan *plan,
-                                          const void **team);
+                                          void *team);
 
 /**
  * Ends member 0, and waits for the others.
  */
-void treadle_internal_team_close(const void *team);
+void treadle_internal_team_close(void *team);
 
 /**
- * For a member: has each member's own thread call `encore` after its body, even if it has left the
+ * For a member: has each member's own thread call `recalled` after its body, even if it has left the
  * team, as far as those threads can be had. The team does not end before those calls have.
  */
-void treadle_internal_team_encore(const void *team);
+void treadle_internal_team_recall(void);
+
+/**
+ * A barrier for so many members.
+ */
+void *treadle_internal_barrier_new(uint32_t members);
+
+/**
+ * Returns true when every member has called it, or false once the barrier is broken.
+ */
+bool treadle_internal_barrier_wait(void *barrier, uint32_t member);
+
+/**
+ * For a member that will never arrive again.
+ */
+void treadle_internal_barrier_break(void *barrier);
+
+void treadle_internal_barrier_free(void *barrier);
+
+/**
+ * Confines the calling thread to `count` CPUs, in order, in an array that is never freed. A worker
+ * stays there until it works for someone else. Binding it again to the same array costs nothing.
+ */
+void treadle_internal_bind(const size_t *cpus, size_t count);
+
+/**
+ * Ends the threads that the caller keeps, and any that are idle and nobody's. It waits for no work.
+ */
+void treadle_internal_end_idle_threads(void);
 
 /**
  * A loop whose items may wait for each other. It gets the helpers that a balanced loop would, and
@@ -179,7 +201,7 @@ struct treadle_internal_items treadle_internal_take_items(void *cursor);
 uint32_t treadle_internal_usable_cores(void);
 
 /**
- * The CPUs that workers may use. The array is never freed.
+ * The CPUs that the calling thread may use when it is not bound. The array is never freed.
  */
 const size_t *treadle_internal_allowed_cpus(size_t *count);
 

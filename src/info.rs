@@ -12,7 +12,7 @@ pub fn describe(local: &Local) -> String {
         "{}\nthis thread's count: {}{limit}\nworkers: {}\nunobserved task failures: {}\n",
         pool.describe(),
         local.threads(),
-        pool.workers().filter(|worker| !worker.is_retired()).count(),
+        pool.live_workers(),
         tasks::unobserved_failures(),
     )
 }

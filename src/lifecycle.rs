@@ -1,7 +1,7 @@
 //! Loading the library, and shutting the pool down. At exit it only writes what was asked for.
 
 use crate::error::{Error, Outcome};
-use crate::scheduler::{Local, Pool};
+use crate::scheduler::{self, Local, Pool};
 use crate::{lanes, observe, os, tasks};
 
 // SAFETY: the loader calls each entry of this section once, and `at_load` needs no arguments.
@@ -40,6 +40,6 @@ pub fn shut_down(local: &Local) -> Outcome {
     }
     tasks::wait_for_all();
     lanes::retire_threads();
-    Pool::get().retire_workers(local);
+    scheduler::end_all_threads(Pool::get());
     Ok(())
 }

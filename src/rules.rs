@@ -7,31 +7,33 @@
 
 #[derive(Clone, Copy, Debug)]
 pub enum Rule {
-    /// A loop recruits only the helpers that its last run would have paid for.
+    /// A job gets only the helpers that its last run would have paid for.
     Forecast,
-    /// A loop that is sometimes large stays shared.
+    /// A short job gets a few of them, in one cache, rather than none or all.
+    Width,
+    /// A job that is sometimes large stays wide.
     Peak,
-    /// Small loops that come thick and fast wake a worker between them.
+    /// Small jobs that come thick and fast wake workers between them.
     Burst,
-    /// The least work that is shared follows the time that an offer takes.
-    OfferCost,
-    /// A dozing worker joins a loop that outlasts its forecast.
-    Lookout,
+    /// A gang's seats follow the caches.
+    Caches,
+    /// A caller's share of the workers stays with it through a short gap.
+    Lease,
+    /// A thief looks at no more shares than its work has paid for.
+    Reach,
+    /// The monitor calls guests to a job that outlasts its forecast.
+    Feed,
     /// An idle worker spins through the gaps that it has seen, rather than for a fixed time.
     Gaps,
-    /// It stops when its caller's CPU clock does.
-    CallerPulse,
-    /// A caller stops spinning when its helper's CPU clock does.
-    HelperPulse,
-    /// Loops leave a worker alone while its core is contended.
-    Bench,
-    /// Teammates that share a core yield it to each other.
-    HandOver,
-    /// One that loses a time slice that way sleeps instead for a while.
-    Spell,
-    /// They sleep now and then, so that waking moves one of them to a core that is idle.
+    /// Spinning for a thread stops when that thread's CPU clock does.
+    Pulse,
+    /// A waiter whose core is wanted yields it, rather than sleeps.
+    Yield,
+    /// One that loses much time that way sleeps instead for a while, and loops leave it alone.
+    BackOff,
+    /// Teammates on one core sleep now and then, so that waking moves one to a core that is idle.
     Resettle,
-    /// The worker of a team that never yields keeps to a core of its own.
+    /// The worker of a team that never yields does not yield between teams either.
     OwnCore,
     /// A thread that keeps losing tasks to their launchers looks less often.
     Glance,

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use crate::os::{fork, prefetch, prefetch_to_write};
+use crate::os::{fork, prefetch};
 
 /// As `treadle_loan`. It lies in the loop's job, just before what every helper reads.
 #[repr(C)]
@@ -13,23 +13,14 @@ pub struct Loan {
 }
 
 impl Loan {
-    /// How far before the loan the line is in which helpers claim their seats.
-    pub const CLAIMS_BEFORE: usize = 192;
-
     /// Takes part in the loop, if `index` is one that it wants.
     ///
     /// # Safety
     /// `loan` was given to a `RunFn` that has not returned.
     #[inline]
     pub(super) unsafe fn join(loan: *const Self, index: i32) {
-        // These misses overlap with the first. The caller will only look whether seats are left.
-        let claims = loan.addr() - Self::CLAIMS_BEFORE;
-        if index == 0 {
-            prefetch(claims)
-        } else {
-            prefetch_to_write(claims)
-        }
-        [64, 128].into_iter().for_each(|offset| prefetch(loan.addr() + offset));
+        // These misses overlap with the first.
+        [128, 192, 256].into_iter().for_each(|offset| prefetch(loan.addr() + offset));
         // SAFETY: by this function's contract.
         unsafe {
             if index < (*loan).threads {

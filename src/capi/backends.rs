@@ -10,7 +10,7 @@ use crate::backends::{self, Lender, Loan, RunFn};
 use crate::error::Error;
 use crate::scheduler::Pool;
 use crate::settings::Backend;
-use crate::tasks::{self, Kind};
+use crate::tasks;
 
 /// The backend's library cannot be loaded, or cannot be used in this process.
 pub const TREADLE_ERROR_NO_BACKEND: treadle_status = -1009;
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn treadle_set_host_backend(
 
 /// The default counts follow the cores in use, which MOBILE narrows.
 fn backend_changed() {
-    if Pool::get().follow_backend() {
-        [Kind::IntraOp, Kind::InterOp].into_iter().for_each(tasks::limit_changed);
+    if Pool::get().read_limits() {
+        tasks::limits_changed();
     }
 }

@@ -7,10 +7,10 @@ use super::convert::Opaque;
 use super::status::{report, treadle_status};
 use crate::error::CallbackResult;
 use crate::log;
-use crate::loops::{self, Cursor, Items};
+use crate::loops::{self, ItemCursor, Items};
 use crate::os::{fork, futex};
-use crate::scheduler::{Local, Origin, Pool, Spin, set_state_destructor};
-use crate::teams::{self, Members, OpenTeam, Staffing, Team};
+use crate::scheduler::{self, Concurrency, Local, Origin, Pool, Spin, set_state_destructor};
+use crate::teams::{Members, OpenTeam, Room, TeamBarrier};
 
 /// The front of the record of what the running callback sees.
 #[repr(C)]
@@ -22,23 +22,18 @@ pub struct treadle_internal_callback_context {
     pub in_callback: bool,
 }
 
-/// A thread or task keeps its threads, member by member, between the teams that it opens outside any
-/// job, and gives them back when it ends.
+/// Outside any region, the running thread or callback keeps its threads, member by member, between the
+/// teams that it opens. It gives them back when its state ends, so it must have one.
 pub const TREADLE_INTERNAL_TEAM_KEEPS_THREADS: u32 = 1;
 /// A thread that has finished its member runs members that nobody has started. Those get threads of
 /// their own as soon as a member waits in treadle_internal_spin, or after a few milliseconds.
 pub const TREADLE_INTERNAL_TEAM_IS_FLEXIBLE: u32 = 2;
 /// If a thread is refused, fail at once: the caller will settle for a smaller team.
 pub const TREADLE_INTERNAL_TEAM_MAY_SHRINK: u32 = 4;
-/// As flexible, but every member gets a thread at the start, until the plan's code has shown that its
-/// members do not wait for each other.
-pub const TREADLE_INTERNAL_TEAM_LEARNS_TO_BE_FLEXIBLE: u32 = 8;
-/// The members spin on each other by their own means, so their threads keep to cores of their own.
-pub const TREADLE_INTERNAL_TEAM_SPINS: u32 = 16;
+/// The members spin on each other by their own means, so their threads never yield their cores.
+pub const TREADLE_INTERNAL_TEAM_SPINS: u32 = 8;
 
-/// `team` is valid until the function returns.
-pub type treadle_internal_member_fn =
-    unsafe extern "C" fn(ctx: *mut c_void, team: *const c_void, member: u32);
+pub type treadle_internal_member_fn = unsafe extern "C" fn(ctx: *mut c_void, member: u32);
 
 #[repr(C)]
 pub struct treadle_internal_team_plan {
@@ -46,8 +41,8 @@ pub struct treadle_internal_team_plan {
     pub members: u32,
     pub flags: u32,
     pub body: treadle_internal_member_fn,
-    /// See treadle_internal_team_encore.
-    pub encore: treadle_internal_member_fn,
+    /// See treadle_internal_team_recall.
+    pub recalled: treadle_internal_member_fn,
     pub ctx: *mut c_void,
     /// The program's own function, by which the team is remembered and traced.
     pub code: *const c_void,
@@ -55,49 +50,43 @@ pub struct treadle_internal_team_plan {
     pub data: *const c_void,
 }
 
-#[repr(C)]
+/// The memory of an open team, which the adapter provides.
+pub const TREADLE_INTERNAL_TEAM_SIZE: usize = 1024;
+pub const TREADLE_INTERNAL_TEAM_ALIGNMENT: usize = 128;
+const _: () = assert!(size_of::<Room<CMembers>>() <= TREADLE_INTERNAL_TEAM_SIZE);
+const _: () = assert!(align_of::<Room<CMembers>>() <= TREADLE_INTERNAL_TEAM_ALIGNMENT);
+
 struct CMembers {
     body: treadle_internal_member_fn,
-    encore: treadle_internal_member_fn,
+    recalled: treadle_internal_member_fn,
     ctx: Opaque,
 }
 
 impl Members for CMembers {
     #[inline]
-    fn run(&self, team: &Team<Self>, member: u32) -> CallbackResult {
+    fn run(&self, member: u32) -> CallbackResult {
         // SAFETY: the adapter promises that its functions may be called with its context.
-        unsafe { (self.body)(self.ctx.get(), std::ptr::from_ref(team).cast(), member) };
+        unsafe { (self.body)(self.ctx.get(), member) };
         Ok(())
     }
 
-    fn encore(&self, team: &Team<Self>, member: u32) {
+    fn run_again(&self, member: u32) {
         // SAFETY: as in `run`.
-        unsafe { (self.encore)(self.ctx.get(), std::ptr::from_ref(team).cast(), member) };
+        unsafe { (self.recalled)(self.ctx.get(), member) };
     }
 }
 
 impl treadle_internal_team_plan {
     #[inline]
-    fn parts(&self) -> (teams::Plan, CMembers) {
+    fn concurrency(&self, local: &Local) -> Concurrency {
         let has = |flag| self.flags & flag != 0;
-        let staffing = if has(TREADLE_INTERNAL_TEAM_IS_FLEXIBLE) {
-            Staffing::Flexible
-        } else if has(TREADLE_INTERNAL_TEAM_LEARNS_TO_BE_FLEXIBLE) {
-            Staffing::Learning
-        } else if has(TREADLE_INTERNAL_TEAM_KEEPS_THREADS) {
-            Staffing::Kept
-        } else if has(TREADLE_INTERNAL_TEAM_SPINS) {
-            Staffing::Spinning
-        } else {
-            Staffing::Leased
-        };
-        let plan = teams::Plan {
-            size: self.members,
-            staffing,
-            retries: !has(TREADLE_INTERNAL_TEAM_MAY_SHRINK),
-            origin: Origin::new(self.code.addr(), self.ctx).also_reading(self.data),
-        };
-        (plan, CMembers { body: self.body, encore: self.encore, ctx: Opaque::new(self.ctx) })
+        let retries = !has(TREADLE_INTERNAL_TEAM_MAY_SHRINK);
+        // A team that may shrink has to know now whether its threads can be had.
+        if has(TREADLE_INTERNAL_TEAM_IS_FLEXIBLE) && retries && !local.in_region() {
+            return Concurrency::OnStall;
+        }
+        let keeps_threads = has(TREADLE_INTERNAL_TEAM_KEEPS_THREADS);
+        Concurrency::AtStart { keeps_threads, spins: has(TREADLE_INTERNAL_TEAM_SPINS), retries }
     }
 }
 
@@ -122,38 +111,81 @@ pub unsafe extern "C" fn treadle_internal_on_state_end(
     set_state_destructor(destroy);
 }
 
-/// As treadle_team_run, with no barrier.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_team_run(
-    plan: &treadle_internal_team_plan,
-) -> treadle_status {
-    let (plan, members) = plan.parts();
-    report(|| teams::run(&plan, members))
-}
-
-/// Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close.
+/// Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close. `team` is
+/// memory of TREADLE_INTERNAL_TEAM_SIZE, which must last until then.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_internal_team_open(
     plan: &treadle_internal_team_plan,
-    team: &mut *const c_void,
+    team: *mut c_void,
 ) -> treadle_status {
-    let (plan, members) = plan.parts();
-    report(|| OpenTeam::open(&plan, members).map(|open| *team = open.cast()))
+    let origin = Origin::new(plan.code.addr(), plan.ctx).also_reading(plan.data);
+    let members = CMembers { body: plan.body, recalled: plan.recalled, ctx: Opaque::new(plan.ctx) };
+    // SAFETY: the adapter promises the memory.
+    let open = |local: &Local| unsafe {
+        OpenTeam::open(
+            local,
+            &mut *team.cast(),
+            plan.members,
+            plan.concurrency(local),
+            origin,
+            members,
+        )
+    };
+    report(|| Local::with(open))
 }
 
 /// Ends member 0, and waits for the others.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_team_close(team: *const c_void) {
-    // SAFETY: the adapter passes what `treadle_internal_team_open` gave this thread, once.
-    unsafe { OpenTeam::<CMembers>::close(team.cast_mut().cast()) }
+pub unsafe extern "C" fn treadle_internal_team_close(team: *mut c_void) {
+    // SAFETY: the adapter passes the team that this thread opened last, once.
+    Local::with(|local| unsafe { OpenTeam::<CMembers>::close(local, team.cast()) })
 }
 
-/// For a member: has each member's own thread call `encore` after its body, even if it has left the
+/// For a member: has each member's own thread call `recalled` after its body, even if it has left the
 /// team, as far as those threads can be had. The team does not end before those calls have.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_team_encore(team: *const c_void) {
-    // SAFETY: the team outlives its members.
-    unsafe { &*team.cast::<Team<CMembers>>() }.ask_for_encore();
+pub extern "C" fn treadle_internal_team_recall() {
+    Local::with(scheduler::recall);
+}
+
+/// A barrier for so many members.
+#[unsafe(no_mangle)]
+pub extern "C" fn treadle_internal_barrier_new(members: u32) -> *mut c_void {
+    Box::into_raw(Box::new(TeamBarrier::new(members))).cast()
+}
+
+/// Returns true when every member has called it, or false once the barrier is broken.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn treadle_internal_barrier_wait(barrier: *mut c_void, member: u32) -> bool {
+    // SAFETY: the adapter passes a barrier that it has not freed.
+    unsafe { &*barrier.cast::<TeamBarrier>() }.wait(member).is_ok()
+}
+
+/// For a member that will never arrive again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn treadle_internal_barrier_break(barrier: *mut c_void) {
+    // SAFETY: as above.
+    unsafe { &*barrier.cast::<TeamBarrier>() }.break_down();
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn treadle_internal_barrier_free(barrier: *mut c_void) {
+    // SAFETY: as above, and nobody is using it.
+    drop(unsafe { Box::from_raw(barrier.cast::<TeamBarrier>()) });
+}
+
+/// Confines the calling thread to `count` CPUs, in order, in an array that is never freed. A worker
+/// stays there until it works for someone else. Binding it again to the same array costs nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn treadle_internal_bind(cpus: *const usize, count: usize) {
+    // SAFETY: the adapter promises the array.
+    Local::with(|local| local.bind(Some(unsafe { std::slice::from_raw_parts(cpus, count) })));
+}
+
+/// Ends the threads that the caller keeps, and any that are idle and nobody's. It waits for no work.
+#[unsafe(no_mangle)]
+pub extern "C" fn treadle_internal_end_idle_threads() {
+    Local::with(scheduler::end_idle_threads);
 }
 
 /// One thread's part of an itemwise loop. It calls treadle_internal_take_items with `cursor`, and
@@ -202,7 +234,7 @@ pub unsafe extern "C" fn treadle_internal_take_items(
     cursor: *mut c_void,
 ) -> treadle_internal_items {
     // SAFETY: the adapter passes the cursor that its running body was given.
-    let items = unsafe { &mut *cursor.cast::<Cursor>() }.take().unwrap_or_default();
+    let items = unsafe { &mut *cursor.cast::<ItemCursor>() }.take().unwrap_or_default();
     treadle_internal_items { begin: items.start, end: items.end }
 }
 
@@ -212,10 +244,10 @@ pub extern "C" fn treadle_internal_usable_cores() -> u32 {
     Pool::get().usable_cores()
 }
 
-/// The CPUs that workers may use. The array is never freed.
+/// The CPUs that the calling thread may use when it is not bound. The array is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_internal_allowed_cpus(count: &mut usize) -> *const usize {
-    let cpus = &Pool::get().allowed_cpus;
+    let cpus = Local::with(Local::allowed_cpus);
     *count = cpus.len();
     cpus.as_ptr()
 }
@@ -243,16 +275,24 @@ pub unsafe extern "C" fn treadle_internal_spin(
 ) -> bool {
     // SAFETY: the adapter promises that `is_ready` may be called with `ctx`.
     let is_ready = || unsafe { is_ready(ctx) };
-    if is_for_members && teams::start_absent_members(&is_ready) {
-        return true;
-    }
-    let mut spin = Spin::for_team(Pool::get());
-    while spin.keep_on() {
-        if is_ready() {
-            return true;
+    Local::with(|local| {
+        match is_for_members.then(|| scheduler::fill_seats(local, is_ready)) {
+            Some(Ok(true)) => return true,
+            // There is no way to go on, or to report it.
+            Some(Err(refusal)) => {
+                log::warn(&format!("a team's member waits for one that has no thread: {refusal}"));
+                std::process::abort();
+            }
+            _ => {}
         }
-    }
-    false
+        let mut spin = Spin::for_team(local);
+        while spin.keep_on() {
+            if is_ready() {
+                return true;
+            }
+        }
+        false
+    })
 }
 
 /// Sleeps if `word` holds `expected`. May return early.

@@ -43,7 +43,7 @@ pub unsafe extern "C" fn treadle_team_run(
         teams::run_with_barrier(size, origin, |member| {
             let handle = std::ptr::from_ref(member).cast_mut().cast();
             // SAFETY: the caller promises that `body` may be called with `ctx`.
-            callback_result(unsafe { body(ctx.get(), handle, member.number() as i32, members) })
+            callback_result(unsafe { body(ctx.get(), handle, member.number as i32, members) })
         })
     })
 }
@@ -53,7 +53,8 @@ pub unsafe extern "C" fn treadle_team_run(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_team_barrier(team: *mut treadle_team) -> treadle_status {
     // SAFETY: a handle points to the `Member` that `treadle_team_run` lent to the running body.
-    report(|| required(unsafe { team.cast::<Member>().as_ref() }, "the team")?.barrier())
+    let member = unsafe { team.cast::<Member>().as_ref() };
+    report(|| required(member, "the team").and_then(|member| member.barrier.wait(member.number)))
 }
 
 /// How many teams of two or more this process has started, OpenMP's parallel regions included. It

@@ -2,15 +2,13 @@
 
 #![forbid(unsafe_code)]
 
-use std::ops::Range;
-
 use super::NodeId;
 use super::precedence::{Precedence, is_outranked};
 use super::run::{Driver, Locked, Run};
 use super::terms::{ANY_HELPERS, Mode, Terms};
 use crate::error::CallbackResult;
 use crate::lanes::{Held, OwnLane};
-use crate::scheduler::{Beacon, Local, Region, Shared, Spin, Turn};
+use crate::scheduler::{Arrival, Beacon, Local, Region, Shared, Spin, Turn};
 use crate::tasks;
 
 /// Returns when the run is over. A launched run's driver also returns when the workers have nothing
@@ -21,7 +19,7 @@ pub fn drive(local: &Local, run: &Run, terms: &Terms, is_launched: bool) {
     let job = Job { region, run, terms: *terms, is_launched, precedence };
     job.region.as_caller(local, || match terms.is_open {
         false => job.lead(local, None),
-        true => Beacon::advertising(local, &job, |beacon| job.lead(local, beacon)),
+        true => Beacon::advertising(local, &job, |beacon| job.lead(local, Some(beacon))),
     });
 }
 
@@ -41,10 +39,6 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn lead(&self, local: &Local, beacon: Option<Beacon>) {
-        if let Some(beacon) = beacon.filter(|_| self.terms.may_wake && self.terms.helpers > 0) {
-            // Also for when the pool is crowded at first, and the driver is in a node when it clears.
-            beacon.post_lookout(local);
-        }
         let mut state = self.run.lock();
         state.beacon = beacon;
         loop {
@@ -72,7 +66,7 @@ impl<'a> Job<'a> {
         if has_helpers {
             self.region.wait_until(local, is_over);
         } else {
-            let mut spin = Spin::for_task(self.terms.pool);
+            let mut spin = Spin::for_task(local);
             while !is_over() && spin.keep_on() {}
             if !is_over() {
                 let sleep = || {
@@ -210,10 +204,7 @@ impl Turn for Job<'_> {
         self.run.plan.profile.note_stretch();
         let mut state = self.run.lock();
         state.stretches += 1;
-        let beacon = state.beacon;
-        if self.run.settle(local, state) {
-            beacon.inspect(|beacon| beacon.post_lookout(local));
-        }
+        self.run.settle(local, state);
     }
 
     fn take_back(&self) {
@@ -226,8 +217,10 @@ impl Shared for Job<'_> {
         &self.region
     }
 
-    fn help(&self, local: &Local, _: Range<u32>) {
-        self.region.as_helper(local, || {
+    fn host(&self, _: Arrival, seated: &dyn Fn()) {
+        let has_seat = self.run.signals.take_room();
+        seated();
+        let help = |local: &Local| {
             let mut state = self.run.lock();
             if state.beacon.is_some() && state.helpers < state.most_helpers() {
                 state.helpers += 1;
@@ -235,11 +228,10 @@ impl Shared for Job<'_> {
                 state.helpers -= 1;
                 self.run.settle(local, state);
             }
-        });
-    }
-
-    fn take_seat(&self) -> Option<u32> {
-        self.run.signals.take_room().then_some(0)
+        };
+        if has_seat {
+            Local::with(|local| self.region.as_helper(local, || help(local)));
+        }
     }
 
     fn has_room(&self) -> bool {

@@ -7,20 +7,20 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::terms::Terms;
-use crate::scheduler::{Keeper, PerProcess, Pool, lock};
+use crate::scheduler::{OwnerId, PerProcess, Pool, lock};
 
 static CLAIMS: PerProcess<Claims> = PerProcess::new();
 
 /// The runs under way whose priority is not 0, by owner, so that their nodes' loops share it.
 #[derive(Default)]
 struct Claims {
-    list: Mutex<Vec<(Keeper, i64)>>,
+    list: Mutex<Vec<(OwnerId, i64)>>,
     any: AtomicBool,
 }
 
 /// Whether a job of a higher priority, and of another owner, is asking for helpers.
 #[inline]
-pub fn is_outranked(pool: &Pool, owner: Keeper, priority: i64) -> bool {
+pub fn is_outranked(pool: &Pool, owner: OwnerId, priority: i64) -> bool {
     let is_contested = |claims: &&Claims| claims.any.load(Relaxed) && pool.wants_helpers();
     CLAIMS.get().filter(is_contested).is_some_and(|claims| {
         let list = lock(&claims.list);
@@ -32,13 +32,13 @@ pub fn is_outranked(pool: &Pool, owner: Keeper, priority: i64) -> bool {
 /// Makes a run's priority known while it is being driven.
 pub struct Precedence {
     pool: &'static Pool,
-    owner: Keeper,
+    owner: OwnerId,
     priority: i64,
 }
 
 impl Precedence {
     #[inline]
-    pub fn claim(terms: &Terms, owner: Keeper) -> Self {
+    pub fn claim(terms: &Terms, owner: OwnerId) -> Self {
         let priority = terms.request.priority;
         if priority != 0 {
             change_claims(|list| list.push((owner, priority)));
@@ -67,7 +67,7 @@ impl Drop for Precedence {
     }
 }
 
-fn change_claims(change: impl FnOnce(&mut Vec<(Keeper, i64)>)) {
+fn change_claims(change: impl FnOnce(&mut Vec<(OwnerId, i64)>)) {
     let claims = CLAIMS.get().unwrap_or_else(|| CLAIMS.init(Claims::default).0);
     let mut list = lock(&claims.list);
     change(&mut list);

@@ -275,11 +275,12 @@ impl Run {
         let terms = state.terms();
         let is_wanting = startable > 0 && state.is_worth_help(&self.plan);
         // No more than could come, so that the word stays as it is through a wide fan.
-        let most = state.most_helpers().saturating_sub(state.helpers).min(terms.pool.cores.count);
+        let most =
+            state.most_helpers().saturating_sub(state.helpers).min(terms.pool.usable_cores());
         let room = if is_wanting { startable.min(most) } else { 0 };
         self.signals.show_room(room);
         // The room stays on show for lookouts, as the other job may end before this run next settles.
-        let is_lit = room > 0 && !is_outranked(terms.pool, beacon.owner, terms.request.priority);
+        let is_lit = room > 0 && !is_outranked(terms.pool, beacon.owner(), terms.request.priority);
         beacon.set(is_lit);
         (is_lit && terms.may_wake).then_some((beacon, room))
     }

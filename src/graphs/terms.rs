@@ -59,7 +59,7 @@ impl Terms {
         };
         let helpers = match width {
             _ if !is_shared || width == 1 => 0,
-            _ if width >= pool.cores.count => ANY_HELPERS,
+            _ if width >= pool.usable_cores() => ANY_HELPERS,
             _ => width - 1,
         };
         let is_timed = profile.should_time_run();
@@ -81,7 +81,7 @@ impl Terms {
 
     #[inline]
     pub fn region(&self, local: &Local) -> Region {
-        Region::for_nodes(self.pool, local, self.threads)
+        Region::transparent(local, self.threads)
     }
 
     /// Calls a node, on a thread that has joined `region`. `pendings` is by `deferred_index`.

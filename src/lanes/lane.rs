@@ -9,7 +9,7 @@ use super::station::{Errand, Station, Urgency};
 use super::{Quoted, registry};
 use crate::error::{CallbackResult, Error, Outcome};
 use crate::log;
-use crate::os::{affinity, fork, tsan};
+use crate::os::{fork, tsan};
 use crate::scheduler::{Local, Pool};
 
 pub type StartHook = Box<dyn Fn() -> CallbackResult + Send + Sync>;
@@ -25,10 +25,10 @@ impl Spec {
     /// Makes the calling thread fit to serve the lane.
     pub(super) fn prepare_thread(&self, local: &Local, pool: &'static Pool) -> Outcome {
         let name = Quoted(&self.name);
-        let is_allowed = |cpu: &usize| pool.allowed_cpus.contains(cpu);
-        let cpus: Vec<_> = self.cpus.iter().copied().filter(is_allowed).collect();
+        let mut cpus = pool.cpus_in_use();
+        cpus.retain(|cpu| self.cpus.contains(cpu));
         if !cpus.is_empty() {
-            affinity::confine_this_thread(&cpus);
+            local.pin(&cpus);
         } else if !self.cpus.is_empty() {
             log::warn(&format!("lane {name} is not pinned: the process may use none of its CPUs"));
         }

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::lane::Spec;
 use super::station::Station;
-use super::stretch::Sweeper;
 use crate::os::thread::JoinHandle;
 use crate::scheduler::{PerProcess, lock};
 
@@ -16,7 +15,6 @@ static REGISTRY: PerProcess<Registry> = PerProcess::new();
 
 pub struct Registry {
     pub io: Arc<Station>,
-    pub sweeper: Arc<Sweeper>,
     lanes: Mutex<Vec<Weak<Station>>>,
     /// The stations of lanes that were made before a fork.
     inherited: Mutex<Vec<Arc<Station>>>,
@@ -29,7 +27,6 @@ pub struct Registry {
 pub fn get() -> &'static Registry {
     let make = || Registry {
         io: Station::new(None),
-        sweeper: Arc::default(),
         lanes: Mutex::default(),
         inherited: Mutex::default(),
         threads: Mutex::default(),

@@ -19,7 +19,7 @@ use crate::error::{Error, Outcome};
 use crate::observe::Kind;
 use crate::os::FpMode;
 use crate::priority_queue::{Perishable, PriorityQueue};
-use crate::scheduler::{Local, Pool, Refusal, Turn, Waker, lock};
+use crate::scheduler::{self, Local, Pool, Refusal, Turn, Waker, lock};
 
 /// A task, or a graph's run, whose `part` then names a node.
 pub trait Errand: Send + Sync {
@@ -137,7 +137,7 @@ impl Station {
                 Err(Error::NoThreads(format!("no lane {}: {refusal}", Quoted(&lane.name)).into()))
             }
             (Err(refusal), None) => {
-                local.call_inline(local.id(), None, || self.pool.warn_of(&refusal));
+                local.call_inline(local.id(), None, || scheduler::warn_of(&refusal));
                 if is_served { Ok(()) } else { Err(Error::NoThreads(refusal.to_string().into())) }
             }
         }

@@ -11,12 +11,12 @@ use super::registry;
 use super::station::{Entry, Station};
 use crate::error::Outcome;
 use crate::hooks::StartedSets;
-use crate::os::thread::{self, JoinHandle};
-use crate::os::{affinity, tsan};
-use crate::scheduler::{Local, Refusal, Spin, lock};
+use crate::os::thread::JoinHandle;
+use crate::os::tsan;
+use crate::scheduler::{self, Local, Refusal, Spin, lock};
 
 /// How long an I/O thread stays without work.
-pub(super) const RETIRE_AFTER: Duration = Duration::from_secs(1);
+const RETIRE_AFTER: Duration = Duration::from_secs(1);
 /// The kernel keeps no more of a thread's name.
 const LONGEST_NAME: usize = 15;
 
@@ -25,17 +25,19 @@ thread_local! {
     static LANE: Cell<*const Station> = const { Cell::new(ptr::null()) };
 }
 
-/// The station must be locked, and count the thread if it starts.
-pub(super) fn spawn(station: Arc<Station>) -> Result<(), Refusal> {
+fn thread_name(station: &Station) -> String {
     let mut name = station.lane.as_ref().map_or("treadle-io", |lane| &lane.name).to_owned();
     while name.len() > LONGEST_NAME {
         name.pop();
     }
-    let has_left = Arc::new(AtomicBool::new(false));
-    let (flag, stack_size) = (Arc::clone(&has_left), crate::config::stack_size());
+    name
+}
+
+/// The station must be locked, and count the thread if it starts.
+pub(super) fn spawn(station: Arc<Station>) -> Result<(), Refusal> {
+    let (name, has_left) = (thread_name(&station), Arc::new(AtomicBool::new(false)));
+    let flag = Arc::clone(&has_left);
     let main = move || {
-        // The thread has its starter's mask, which may be a single pinned CPU.
-        affinity::confine_this_thread(&station.pool.allowed_cpus);
         let earlier_leavers = Member::arrive(&station).serve(&flag);
         station.lane.iter().map(Arc::as_ptr).for_each(tsan::release);
         // This may destroy a lane's context.
@@ -43,7 +45,8 @@ pub(super) fn spawn(station: Arc<Station>) -> Result<(), Refusal> {
         // Here, where it holds up no work: those threads may be in slow destructors.
         earlier_leavers.into_iter().for_each(JoinHandle::join);
     };
-    let thread = thread::spawn(&name, stack_size, main).map_err(Refusal::System)?;
+    let thread =
+        Local::with(|local| scheduler::spawn(local, &name, main)).map_err(Refusal::System)?;
     registry::get().add_thread(thread, has_left);
     Ok(())
 }
@@ -116,13 +119,13 @@ impl<'a> Member<'a> {
     fn rest(&self, timeout: Option<Duration>) {
         let Self { station, local, .. } = *self;
         if station.is_lane() {
-            let mut spin = Spin::for_task(station.pool);
+            let mut spin = Spin::for_task(local);
             while spin.keep_on() {
                 if station.has_work() {
                     return;
                 }
             }
-            station.pool.pass_core_on(local);
+            local.pass_core_on(station.pool);
         }
         local.park(timeout);
     }
@@ -154,7 +157,7 @@ impl<'a> OwnLane<'a> {
         let station = self.0;
         let mut next = station.take_next(&mut lock(&station.state));
         let was_one = next.is_some();
-        if was_one && !local.has_stack_for_task(station.pool) {
+        if was_one && !local.has_stack_for_task() {
             local.without_a_core(station.pool, || Self::run_on_fresh_stack(station, &mut next));
         }
         if let Some(next) = next {
@@ -173,7 +176,9 @@ impl<'a> OwnLane<'a> {
             lock(&station.state).members.pop();
             member.depart();
         };
-        let builder = std::thread::Builder::new().stack_size(crate::config::stack_size());
+        let builder = std::thread::Builder::new()
+            .name(thread_name(station))
+            .stack_size(crate::config::stack_size());
         crate::os::cancellation::held_off(|| {
             std::thread::scope(|scope| {
                 _ = builder.spawn_scoped(scope, stand_in).map(|it| it.join())

@@ -1,22 +1,23 @@
-//! ATen's loop: one seat per chunk of a split that never depends on the load.
+//! ATen's loop: one unit per chunk of a split that never depends on the load.
 
 #![forbid(unsafe_code)]
+
+use std::ops::Range;
 
 use super::Loop;
 use super::split::Pieces;
 use crate::error::CallbackResult;
-use crate::scheduler::{Flow, Local, Seat, Work};
+use crate::scheduler::{Cursor, Local, Portion, Work};
 
 #[inline]
 pub fn aten(range: &Loop, body: impl Fn(i64, i64) -> CallbackResult + Sync) -> CallbackResult {
     if range.size == 0 {
         return Ok(());
     }
-    let local = Local::current();
-    match Split::of(range, local) {
+    Local::with(|local| match Split::of(range, local) {
         Some(split) => split.run(range, local, move |_, begin, end| body(begin, end)),
         None => range.run_inline(local, body),
-    }
+    })
 }
 
 pub(super) struct Split {
@@ -45,7 +46,8 @@ impl Split {
         local: &Local,
         body: impl Fn(u32, i64, i64) -> CallbackResult + Sync,
     ) -> CallbackResult {
-        range.plan(local, self.threads, self.count).run(local, Chunks { chunks: self.chunks, body })
+        let plan = range.plan(self.threads, self.count, Portion::One);
+        super::run(local, plan, Chunks { chunks: self.chunks, body })
     }
 }
 
@@ -56,10 +58,10 @@ struct Chunks<F> {
 
 impl<F: Fn(u32, i64, i64) -> CallbackResult + Sync> Work for Chunks<F> {
     #[inline]
-    fn serve(&self, seat: &Seat) -> Flow {
-        let chunk = u64::from(seat.number);
-        let (begin, end) = (self.chunks.start_of(chunk), self.chunks.start_of(chunk + 1));
-        seat.call(|| (self.body)(seat.number, begin, end));
-        Flow::NextSeat
+    fn run(&self, cursor: &mut Cursor) {
+        while let Some(Range { start: id, .. }) = cursor.take() {
+            let [begin, end] = [id, id + 1].map(|chunk| self.chunks.start_of(chunk.into()));
+            cursor.span(id, |cursor| cursor.call(id, || (self.body)(id, begin, end)));
+        }
     }
 }

@@ -4,21 +4,23 @@ mod aten;
 mod balanced;
 mod itemwise;
 mod reduce;
-mod rescue;
 mod split;
 mod tiled;
 mod values;
 
 pub use aten::aten;
 pub use balanced::balanced;
-pub use itemwise::{Cursor, Items, itemwise};
+pub use itemwise::{ItemCursor, Items, itemwise};
 pub use reduce::{Reducer, reduce_aten, reduce_reproducible};
 pub use tiled::{MAX_DIMENSIONS, Tiling, tiled};
 pub use values::Value;
 
 use crate::backends::{self, Helpers};
+use crate::error::CallbackResult;
 use crate::observe::{Counter, Kind, Label};
-use crate::scheduler::{Local, Origin, Plan, Pool};
+use crate::scheduler::{
+    Concurrency, Job, Lead, Local, Origin, Plan, Pool, Portion, Work, run_lent,
+};
 
 /// One call's range and options. Sizes are unsigned, since a range may hold more than `i64::MAX`.
 #[derive(Clone, Copy)]
@@ -67,16 +69,35 @@ impl Loop {
         observer.time.working(Kind::Loop, || observer.span(Kind::Loop, 0, label, call))
     }
 
+    /// For a job of so many `units`, of which one thread may run all.
     #[inline]
-    fn plan(&self, local: &Local, threads: u32, seats: u32) -> Plan {
-        let pool = Pool::get();
-        local.observer.count(Counter::Loops, 1);
-        let forecast = local.history.forecast(self.origin, self.size);
-        let (width, lender) = match backends::helpers() {
-            Helpers::Workers => (seats.min(pool.loop_width()), None),
-            Helpers::Nobody => (1, None),
-            Helpers::Lent(lender) => (seats.min(pool.loop_width()), Some(lender)),
-        };
-        Plan { pool, origin: self.origin, forecast, threads, seats, width, lender }
+    fn plan(&self, threads: u32, units: u32, portion: Portion) -> Plan {
+        let seats = threads.min(units).min(Pool::get().loop_width());
+        let Self { origin, size, .. } = *self;
+        let concurrency = Concurrency::Never;
+        Plan {
+            kind: Kind::Loop,
+            origin,
+            size,
+            threads,
+            units,
+            seats,
+            width: seats,
+            concurrency,
+            portion,
+        }
     }
+}
+
+/// Runs a loop's job on the backend's helpers.
+#[inline]
+fn run(local: &Local, mut plan: Plan, work: impl Work) -> CallbackResult {
+    local.observer.count(Counter::Loops, 1);
+    match backends::helpers() {
+        Helpers::Lent(lender) if plan.width > 1 => return run_lent(local, &plan, lender, work),
+        Helpers::Workers => {}
+        Helpers::Nobody | Helpers::Lent(_) => plan.width = 1,
+    }
+    let Ok(lead) = Lead::new(local, &plan) else { unreachable!("a loop needs no thread") };
+    Job::run(local, &plan, lead, work)
 }

@@ -24,7 +24,7 @@ pub use observer::Observer;
 pub use recording::{Kind, Label, OpenSpan};
 pub use report::Gauges;
 pub use run::at_load;
-pub use timesheet::{Mark, Stopwatch, Timesheet};
+pub use timesheet::{Mark, Timesheet};
 
 use crate::config;
 use crate::os::cancellation;

@@ -28,7 +28,7 @@ const LONGEST_NAME: usize = 256;
 const BATCH: usize = 128;
 const REMEMBERED_LABELS: usize = 1024;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Loop,
     Team,

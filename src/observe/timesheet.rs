@@ -77,6 +77,12 @@ impl Timesheet {
         self.begin_spin(now);
     }
 
+    /// As far as it has been booked.
+    #[inline]
+    pub fn end_of_spin(&self) -> Mark {
+        self.spin.get()
+    }
+
     pub fn contended(&self, time: Nanos) {
         self.book(Counter::Contended, time);
     }

@@ -26,26 +26,35 @@ pub fn save_mask_at_load() {
     };
 }
 
-fn cpus_in(word: impl Fn(usize) -> u64) -> Vec<usize> {
-    (0..WORDS * 64).filter(|cpu| word(cpu / 64) >> (cpu % 64) & 1 == 1).collect()
-}
-
 pub fn cpus_at_load() -> Vec<usize> {
-    cpus_in(|word| MASK_AT_LOAD[word].load(Relaxed))
+    cpus_in(MASK_AT_LOAD.each_ref().map(|word| word.load(Relaxed))).collect()
 }
 
-/// The main thread's CPUs and the caller's together, since either alone may have been pinned. Never
-/// empty.
-pub fn allowed_cpus() -> Vec<usize> {
-    let (main, own) = (mask_of(std::process::id() as libc::pid_t), mask_of(0));
-    let cpus = cpus_in(|word| main[word] | own[word]);
-    let mut cpus = super::stock_binding::mask_before_binding(&cpus).unwrap_or(cpus);
+/// The calling thread's CPUs, which are never none. If a stock OpenMP runtime has bound it, they are
+/// those that it had before, and its place follows.
+pub fn chosen_cpus() -> (Vec<usize>, Option<Vec<usize>>) {
+    let mut cpus: Vec<_> = cpus_of(0).collect();
     if cpus.is_empty() {
         // SAFETY: no preconditions.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
         cpus.extend(0..online.clamp(1, WORDS as i64 * 64) as usize);
     }
-    cpus
+    match super::stock_binding::mask_before_binding(&cpus) {
+        Some(before) => (before, Some(cpus)),
+        None => (cpus, None),
+    }
+}
+
+/// The CPUs of a thread, or of the calling one for 0, in order. None if the system will not say.
+pub fn cpus_of(thread: libc::pid_t) -> impl Iterator<Item = usize> + Clone {
+    cpus_in(mask_of(thread))
+}
+
+fn cpus_in(mask: Mask) -> impl Iterator<Item = usize> + Clone {
+    let words = mask.into_iter().enumerate().filter(|&(_, bits)| bits != 0);
+    words.flat_map(|(word, bits)| {
+        (0..64).filter(move |bit| bits >> bit & 1 == 1).map(move |bit| word * 64 + bit)
+    })
 }
 
 /// Confines the calling thread to `cpus`. If the system refuses, the thread keeps its mask.
@@ -53,26 +62,9 @@ pub fn confine_this_thread(cpus: &[usize]) {
     let mut mask: Mask = [0; WORDS];
     cpus.iter().for_each(|cpu| mask[cpu / 64] |= 1 << (cpu % 64));
     if mask != mask_of(0) {
-        set_own_mask(&mask);
+        // SAFETY: the size is that of `mask`.
+        unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast()) };
     }
-}
-
-/// Moves the calling thread to another of its CPUs, if it has one, and leaves its mask as it was.
-#[cold]
-pub fn leave_this_cpu() {
-    let Ok(cpu) = usize::try_from(current_cpu()) else { return };
-    let own = mask_of(0);
-    let mut others = own;
-    others[cpu / 64] &= !(1 << (cpu % 64));
-    if others != [0; WORDS] {
-        set_own_mask(&others);
-        set_own_mask(&own);
-    }
-}
-
-fn set_own_mask(mask: &Mask) {
-    // SAFETY: the size is that of `mask`.
-    unsafe { libc::sched_setaffinity(0, size_of::<Mask>(), mask.as_ptr().cast()) };
 }
 
 /// The CPU that this thread is on, or -1. Not a system call.

@@ -11,6 +11,7 @@ pub mod futex;
 pub mod library;
 pub mod process;
 pub mod shared;
+pub mod signals;
 pub mod stack;
 pub mod stack_limit;
 pub mod stock_binding;

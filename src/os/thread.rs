@@ -1,48 +1,14 @@
 //! Starting and ending threads.
 
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{CString, c_void};
 use std::mem::MaybeUninit;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::{io, ptr};
 
+use super::signals::SignalMask;
 use super::{fork, tsan};
-
-/// Signals that a thread causes itself, or that a profiler aims at whichever thread is running.
-const UNBLOCKED: [c_int; 9] = [
-    libc::SIGSEGV,
-    libc::SIGBUS,
-    libc::SIGFPE,
-    libc::SIGILL,
-    libc::SIGTRAP,
-    libc::SIGSYS,
-    libc::SIGABRT,
-    libc::SIGPROF,
-    libc::SIGVTALRM,
-];
-
-/// Changes the calling thread's signal mask, and returns the old one.
-fn change_signal_mask(how: c_int, signals: &libc::sigset_t) -> libc::sigset_t {
-    let mut old = MaybeUninit::zeroed();
-    // SAFETY: both sets are valid, and all zero is a valid set.
-    unsafe {
-        libc::pthread_sigmask(how, signals, old.as_mut_ptr());
-        old.assume_init()
-    }
-}
-
-fn asynchronous_signals() -> libc::sigset_t {
-    let mut signals = MaybeUninit::zeroed();
-    // SAFETY: all zero is a valid set, and the numbers are signals.
-    unsafe {
-        libc::sigfillset(signals.as_mut_ptr());
-        for signal in UNBLOCKED {
-            libc::sigdelset(signals.as_mut_ptr(), signal);
-        }
-        signals.assume_init()
-    }
-}
 
 pub struct JoinHandle(libc::pthread_t);
 
@@ -75,11 +41,12 @@ pub fn at_exit() {
 
 struct Start {
     name: CString,
-    main: Box<dyn FnOnce() + Send>,
+    main: Box<dyn FnMut() + Send>,
 }
 
-/// Starts a thread that never receives the application's signals. `std::thread` cannot promise that
-/// from the first instruction.
+/// Starts a thread with the application's signals blocked, which `std::thread` cannot promise from the
+/// first instruction. It frees nothing before `main` returns: its first call of the allocator would
+/// reserve an arena of 64 MiB.
 pub fn spawn(
     name: &str,
     stack_size: usize,
@@ -87,17 +54,19 @@ pub fn spawn(
 ) -> io::Result<JoinHandle> {
     extern "C" fn enter(start: *mut c_void) -> *mut c_void {
         // SAFETY: `spawn` gave up this box, to this thread alone.
-        let Start { name, main } = *unsafe { Box::from_raw(start.cast::<Start>()) };
-        change_signal_mask(libc::SIG_SETMASK, &asynchronous_signals());
+        let Start { name, main } = &mut *unsafe { Box::from_raw(start.cast::<Start>()) };
+        SignalMask::ASYNCHRONOUS.adopt();
         // SAFETY: `name` is a C string. One that is too long is only refused.
         unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr()) };
         main();
         ptr::null_mut()
     }
 
-    let start = Box::into_raw(Box::new(Start { name: CString::new(name)?, main: Box::new(main) }));
+    let mut main = Some(main);
+    let main = Box::new(move || main.take().expect("a thread starts once")());
+    let start = Box::into_raw(Box::new(Start { name: CString::new(name)?, main }));
     let (mut thread, mut attributes) = (0, MaybeUninit::uninit());
-    let callers_mask = change_signal_mask(libc::SIG_BLOCK, &asynchronous_signals());
+    let callers_mask = SignalMask::ASYNCHRONOUS.block();
     // SAFETY: the attributes are initialised first and destroyed last.
     let status = unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
@@ -106,7 +75,7 @@ pub fn spawn(
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
         status
     };
-    change_signal_mask(libc::SIG_SETMASK, &callers_mask);
+    callers_mask.adopt();
     if status != 0 {
         // SAFETY: no thread started, so the box is still this one's.
         drop(unsafe { Box::from_raw(start) });
@@ -162,4 +131,24 @@ pub fn involuntary_switches() -> i64 {
         libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
         usage.assume_init().ru_nivcsw
     }
+}
+
+/// The kernel's number for a thread.
+pub type ThreadId = libc::pid_t;
+
+pub fn id() -> ThreadId {
+    // SAFETY: no preconditions.
+    unsafe { libc::syscall(libc::SYS_gettid) as ThreadId }
+}
+
+/// A thread's scheduling policy and nice value, as numbers that are only compared.
+pub fn priority_of(thread: ThreadId) -> [i32; 2] {
+    // SAFETY: no preconditions. A failure gives -1 for every thread alike.
+    unsafe {
+        [libc::sched_getscheduler(thread), libc::getpriority(libc::PRIO_PROCESS, thread as _)]
+    }
+}
+
+pub fn yield_core() {
+    std::thread::yield_now();
 }

@@ -1,138 +1,121 @@
-//! A reusable barrier, which breaks rather than hangs when a member leaves.
+//! The one barrier, of the C API's teams, OpenMP's and TVM's. It neither waits nor wakes: members
+//! `arrive`, and then look whether it `has_opened`, by whatever policy they like.
 //!
-//! A gate is one word: how many have arrived, a generation, `SLEEPERS` and `BROKEN`. Each arrival
-//! adds one, with acquire and release, so the last has seen everyone's writes. It then resets the
-//! count and raises the generation in one release, which the others acquire. They cannot miss a
-//! generation, since the next one needs their own arrival.
+//! Members meet in a tree of gates, four to a gate, by their numbers, which follow the caches. Each
+//! arrival adds one to its gate, with acquire and release. So the last has seen the others' writes;
+//! it resets the gate, and goes on to the next. The last at the top raises the generation, which
+//! releases all of that, resets included, to whoever acquires it. A member reads the generation before
+//! it arrives, and cannot miss one, since the next needs its own arrival.
 //!
-//! No wake-up is lost. A waiter sets `SLEEPERS` by a compare-and-swap that fails if the gate has
-//! changed, and sleeps only on that value. Whoever opens or breaks the gate sees the flag in the
-//! value that it replaced. Clearing the flag comes before the wake, so a waiter that relied on it for
-//! the next generation is woken too, and sets it again.
+//! A team that needs only one gate counts its arrivals below the generation instead, so that passing
+//! moves one line. Each member adds one, except the first, who adds what the others leave of a whole
+//! step. So the sum carries into the generation exactly when the last arrives.
 //!
-//! A large team meets in groups: the last of each group goes on to the top gate, and opens its
-//! group's gate when it has passed. So no word is written by every member, and waking is shared.
-//!
-//! A member that leaves breaks its group's gate and the top one. It has passed every barrier that
-//! can still complete, so those have raised the generation of both gates already, and a waiter looks
-//! at the generation before `BROKEN`. A group's last member that fails at the top breaks its group.
-//! Breaking releases, so whoever finds a gate broken also sees why.
+//! A member may bring a value. The last at each gate folds its gate's values into the first, from left
+//! to right, so the order depends on the number of members alone, and the result ends in member 0's.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 
-use crossbeam_utils::CachePadded;
+use super::sync::{AtomicPtr, AtomicU32};
 
-use super::sync::Futex;
-use crate::os::tsan;
-
-const ARRIVED: u32 = (1 << 16) - 1;
-const SLEEPERS: u32 = 1 << 16;
-const BROKEN: u32 = 1 << 17;
-const GENERATION_STEP: u32 = 1 << 18;
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Broken;
+const FAN_IN: u32 = if cfg!(loom) { 2 } else { 4 };
+/// One generation.
+const STEP: u32 = 1 << 16;
 
 #[derive(Default)]
-struct Gate(CachePadded<Futex>);
-
-impl Gate {
-    /// The last of `members` to arrive runs `before_opening`.
-    #[inline]
-    fn pass<S: FnMut() -> bool>(
-        &self,
-        members: u32,
-        spin: &mut S,
-        before_opening: impl FnOnce(&mut S) -> Result<(), Broken>,
-    ) -> Result<(), Broken> {
-        let old = self.0.word.fetch_add(1, AcqRel);
-        if old & BROKEN != 0 {
-            self.0.word.fetch_sub(1, Relaxed);
-            return Err(Broken);
-        }
-        if (old & ARRIVED) + 1 < members {
-            return self.wait(old / GENERATION_STEP, spin);
-        }
-        before_opening(spin).inspect_err(|Broken| self.break_down())?;
-        self.wake(self.0.word.fetch_add(GENERATION_STEP - members, Release));
-        Ok(())
-    }
-
-    #[inline]
-    fn wait(&self, generation: u32, spin: &mut impl FnMut() -> bool) -> Result<(), Broken> {
-        loop {
-            let word = self.0.word.load(Acquire);
-            if word / GENERATION_STEP != generation {
-                return Ok(());
-            }
-            if word & BROKEN != 0 {
-                return Err(Broken);
-            }
-            let asleep = word | SLEEPERS;
-            if !spin() && self.0.word.compare_exchange(word, asleep, Relaxed, Relaxed).is_ok() {
-                self.0.wait(asleep, None);
-            }
-        }
-    }
-
-    fn break_down(&self) {
-        if self.0.word.load(Relaxed) & BROKEN == 0 {
-            self.wake(self.0.word.fetch_or(BROKEN, Release));
-        }
-    }
-
-    #[inline]
-    fn wake(&self, replaced: u32) {
-        if replaced & SLEEPERS != 0 {
-            self.0.word.fetch_and(!SLEEPERS, Relaxed);
-            self.0.wake_all();
-        }
-    }
+#[repr(align(128))]
+struct Gate {
+    arrived: AtomicU32,
+    values: [AtomicPtr<c_void>; FAN_IN as usize],
 }
 
+/// The generation in which a member arrived.
+#[derive(Clone, Copy)]
+pub struct Ticket(pub u32);
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Top(AtomicU32);
+
+#[derive(Default)]
 pub struct Barrier {
+    top: Top,
     members: u32,
-    group_size: u32,
-    top: Gate,
-    /// Empty if the team is a single group.
-    groups: Vec<Gate>,
+    /// Level by level, from the members' own up.
+    gates: Vec<Gate>,
 }
 
 impl Barrier {
-    pub fn new(members: u32, group_size: u32) -> Self {
-        let groups = if members > group_size { members.div_ceil(group_size) } else { 0 };
-        let groups = (0..groups).map(|_| Gate::default()).collect();
-        Self { members, group_size, top: Gate::default(), groups }
+    pub fn new(members: u32) -> Self {
+        let mut barrier = Self::default();
+        barrier.resize(members);
+        barrier
     }
 
-    /// `spin` is called while waiting, and returns false when it is time to sleep.
+    /// Every member that has arrived must have passed.
     #[inline]
-    pub fn wait(&self, member: u32, spin: impl FnMut() -> bool) -> Result<(), Broken> {
-        // The top gate cannot open before this member arrives.
-        let key = tsan::is_present().then(|| {
-            tsan::generation_key(&self.top, self.top.0.word.load(Relaxed) / GENERATION_STEP)
-        });
-        key.into_iter().for_each(tsan::release);
-        self.pass_gates(member, spin).inspect(|()| key.into_iter().for_each(tsan::acquire))
+    pub fn resize(&mut self, members: u32) {
+        if self.members != members {
+            let above = |&width: &u32| (width > 1).then(|| width.div_ceil(FAN_IN));
+            let gates: u32 = std::iter::successors(above(&members), above).sum();
+            self.gates.resize_with(self.gates.len().max(gates as usize), Gate::default);
+            self.members = members;
+        }
+    }
+
+    /// For a member that is about to arrive.
+    #[inline]
+    pub fn ticket(&self) -> Ticket {
+        Ticket(self.top.0.load(Relaxed) / STEP)
+    }
+
+    /// Returns whether this was the last arrival, which has opened the barrier by a sequentially
+    /// consistent read-modify-write. Its caller is to wake any sleepers.
+    #[inline]
+    pub fn arrive(&self, member: u32) -> bool {
+        if self.members > FAN_IN {
+            return self.arrive_with(member, ptr::null_mut(), |_, _| ());
+        }
+        let weight = if member == 0 { STEP - (self.members - 1) } else { 1 };
+        self.top.0.fetch_add(weight, SeqCst) % STEP + weight == STEP
+    }
+
+    /// As `arrive`; all members use the same one of the two. `fold` adds its second value to its first.
+    /// A value must last until the barrier has opened.
+    #[inline]
+    pub fn arrive_with(
+        &self,
+        member: u32,
+        mut value: *mut c_void,
+        fold: impl Fn(*mut c_void, *mut c_void),
+    ) -> bool {
+        let (mut number, mut width, mut level) = (member, self.members, 0);
+        while width > 1 {
+            let gate = &self.gates[(level + number / FAN_IN) as usize];
+            let expected = FAN_IN.min(width - number / FAN_IN * FAN_IN);
+            if !value.is_null() {
+                gate.values[(number % FAN_IN) as usize].store(value, Relaxed);
+            }
+            if gate.arrived.fetch_add(1, AcqRel) + 1 < expected {
+                return false;
+            }
+            gate.arrived.store(0, Relaxed);
+            if !value.is_null() {
+                value = gate.values[0].load(Relaxed);
+                let rest = &gate.values[1..expected as usize];
+                rest.iter().for_each(|other| fold(value, other.load(Relaxed)));
+            }
+            (number, width) = (number / FAN_IN, width.div_ceil(FAN_IN));
+            level += width;
+        }
+        self.top.0.fetch_add(STEP, SeqCst);
+        true
     }
 
     #[inline]
-    fn pass_gates(&self, member: u32, mut spin: impl FnMut() -> bool) -> Result<(), Broken> {
-        if self.groups.is_empty() {
-            return self.top.pass(self.members, &mut spin, |_| Ok(()));
-        }
-        let group = member / self.group_size;
-        let in_group = self.group_size.min(self.members - group * self.group_size);
-        self.groups[group as usize].pass(in_group, &mut spin, |spin| {
-            self.top.pass(self.groups.len() as u32, spin, |_| Ok(()))
-        })
-    }
-
-    /// The member will never arrive again.
-    pub fn leave(&self, member: u32) {
-        self.top.break_down();
-        if let Some(group) = self.groups.get((member / self.group_size) as usize) {
-            group.break_down();
-        }
+    pub fn has_opened(&self, ticket: Ticket) -> bool {
+        self.top.0.load(Acquire) / STEP != ticket.0
     }
 }

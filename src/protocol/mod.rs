@@ -4,42 +4,36 @@
 //! runs this very code through the `sync` facade.
 
 mod advert;
+mod alarm;
 mod barrier;
+mod breakable;
 mod completion;
 pub mod deques;
-mod encores;
 mod hold;
-pub mod mailbox;
+pub mod lease;
 mod parker;
 mod published;
 mod roll;
 mod runners;
-mod share;
+pub mod seat;
+pub mod share;
 mod signals;
 mod sync;
 mod tally;
-mod thefts;
-mod vacancies;
 mod watchers;
 
 #[cfg(all(test, loom))]
 mod models;
 
-pub use advert::{Advert, Posted, Visit};
-pub use barrier::Barrier;
+pub use advert::{Advert, Visit};
+pub use alarm::Alarm;
+pub use breakable::Breakable;
 pub use completion::{Completion, Finished};
-pub use encores::Encores;
 pub use hold::Hold;
 pub use parker::Parker;
 pub use published::Published;
 pub use roll::Roll;
 pub use runners::Runners;
-pub use share::Share;
 pub use signals::Signals;
 pub use tally::Tally;
-pub use thefts::Thefts;
-use vacancies::Vacancies;
 pub use watchers::Watchers;
-
-/// Vacancies for the widest job.
-pub type Seats = Vacancies<{ crate::settings::MAX_THREADS.div_ceil(64) as usize }>;

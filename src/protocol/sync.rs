@@ -1,6 +1,20 @@
 //! The primitives that the protocols use: the real ones, or loom's under `--cfg loom`.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 pub use imp::*;
+
+/// A sequentially consistent fence that directly follows a read-modify-write of that ordering. On
+/// x86 the locked instruction is one already.
+#[inline]
+#[cfg_attr(loom, track_caller)]
+pub fn fence_after_update() {
+    if cfg!(all(target_arch = "x86_64", not(loom))) {
+        std::sync::atomic::compiler_fence(SeqCst);
+    } else {
+        fence(SeqCst);
+    }
+}
 
 #[cfg(not(all(loom, test)))]
 mod imp {

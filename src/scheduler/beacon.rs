@@ -1,83 +1,70 @@
-//! An advert for a job whose need of helpers comes and goes, as a graph's does.
+//! A job whose need of helpers comes and goes.
 //!
-//! Such a job makes no offers. It stays on the board throughout, and lights its beacon whenever it
-//! has work to spare. Spinning workers see that by themselves, and sleepers are called.
+//! Such a job leases nobody. It is on the board whenever it has work to spare, where spinning workers
+//! see it by themselves, and sleepers are called.
 //!
-//! The light is a hint, and `protocol::Advert` is what keeps the job alive. The job sets it under a lock
-//! of its own, but a visitor that found no room puts it out without, perhaps just after there is room
-//! again. That only delays a helper: the job lights it at its next change, and a worker that stops
-//! spinning or is a lookout visits every open advert, lit or not.
+//! The light is a hint. The job sets it under a lock of its own, but a visitor that found no room puts
+//! it out without, perhaps just after there is room again. That only delays a helper: the job lights it
+//! at its next change, and the monitor at its next look.
 
-#![forbid(unsafe_code)]
-
-use super::board::Place;
-use super::region::{Region, Shared};
-use super::{Keeper, Local, Pool};
+use super::gang::Gang;
+use super::lead::Lead;
+use super::local::Local;
+use super::monitor;
+use super::recruit::Client;
+use super::region::{OwnerId, Shared};
+use super::worker::Worker;
 use crate::os::clock;
-use crate::protocol::mailbox::Rest;
+use crate::protocol::lease::Rest;
 
 /// Each newcomer calls others in its turn.
 const MOST_CALLS: u32 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Beacon {
-    pool: &'static Pool,
-    place: Place,
-    pub owner: Keeper,
+    client: Client,
+    gang: &'static Gang,
 }
 
 impl Beacon {
-    /// Keeps `job` on the board during `work`, then waits for its visitors. There is no beacon if the
-    /// board is full, and no copy of it may be `set` after `work`.
-    pub fn advertising<R>(
-        local: &Local,
-        job: &impl Shared,
-        work: impl FnOnce(Option<Self>) -> R,
-    ) -> R {
-        let (pool, owner) = (job.region().pool, job.region().owner());
-        let posting = pool.board.post(local, job.into(), owner, clock::now(), false);
-        let result = work(posting.as_ref().map(|it| Self { pool, place: it.place, owner }));
-        if let Some(posting) = posting {
-            posting.close();
-            posting.withdraw(local, job.region());
-        }
+    /// Lets guests find `job` during `work`, then waits for them. No copy of the beacon may be `set`
+    /// after `work`.
+    pub fn advertising<R>(local: &Local, job: &impl Shared, work: impl FnOnce(Self) -> R) -> R {
+        let lead = Lead::unleased(local, 1, 0, false);
+        let Lead { client, gang, round, .. } = lead;
+        monitor::summon(client.pool, client.class);
+        // SAFETY: the gang is this thread's, the round has no workers, and the advert is closed below.
+        unsafe { gang.open(job, round, [0; 2]) };
+        let result = work(Self { client, gang });
+        job.region().close(local, gang, || false);
+        lead.end(local, clock::now());
         result
+    }
+
+    pub fn owner(self) -> OwnerId {
+        self.client.owner
     }
 
     #[inline]
     pub fn set(self, is_lit: bool) {
-        self.pool.board.set_wanted(self.place, is_lit);
+        self.client.pool.board.set_wanted(self.gang, is_lit);
     }
 
     /// Wakes as many of `helpers` as are not spinning already, if the budget has room.
     pub fn call(self, local: &Local, helpers: u32) {
-        let Self { pool, owner, .. } = self;
-        if pool.budget.has_room() {
-            let spinning = pool.workers().filter(|worker| {
-                let state = worker.mailbox.state();
-                state.is_idle() && state.rest() == Rest::Spinning && worker.keeper().serves(owner)
-            });
-            let missing = helpers.saturating_sub(spinning.count() as u32);
-            (0..missing.min(MOST_CALLS)).for_each(|_| pool.call_to_board(local, owner));
+        let Client { pool, class, owner } = self.client;
+        if pool.budget.room() > 0 {
+            let is_spinning = |worker: &&Worker| {
+                let state = worker.lease.state();
+                let is_engaged =
+                    state.place().is_some_and(|it| pool.board.gang(it.gang).is_engaged(it.seat));
+                !state.is_busy()
+                    && state.rest() == Rest::Spinning
+                    && worker.serves(owner, class)
+                    && !is_engaged
+            };
+            let spinning = pool.workers().filter(is_spinning).take(helpers as usize).count() as u32;
+            self.client.call_guests(local, (helpers - spinning).min(MOST_CALLS));
         }
-    }
-
-    /// Has a worker look now and then, for when no core was free at the time of a call.
-    pub fn post_lookout(self, local: &Local) {
-        self.pool.post_lookout(local, self.owner);
-    }
-}
-
-impl Region {
-    /// Helps inner loops until `is_over`. Whoever makes it so must wake this thread.
-    pub fn wait_until(&self, local: &Local, is_over: impl Fn() -> bool) {
-        self.wait(local, None, is_over, || true);
-    }
-}
-
-impl Pool {
-    /// The owners of the jobs that are asking for helpers.
-    pub fn owners_in_want(&self) -> impl Iterator<Item = Keeper> {
-        self.board.wanted().map(|(_, owner)| owner)
     }
 }

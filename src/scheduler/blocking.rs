@@ -5,8 +5,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use super::local::Local;
+use super::pool::Pool;
+use super::recruit::Client;
 use super::thread::Thread;
-use super::{Local, Pool};
+use crate::os::clock;
 
 /// Wakes one thread from `Local::park` or `Region::wait_until`. It may outlive the thread.
 #[derive(Clone, Copy)]
@@ -39,44 +42,44 @@ impl Local {
     pub fn without_a_core<R>(&self, pool: &'static Pool, work: impl FnOnce() -> R) -> R {
         let was_counted = self.is_counted.replace(false);
         if was_counted {
-            pool.budget.leave();
-            pool.pass_core_on(self);
+            pool.budget.add(-1);
+            self.pass_core_on(pool);
         }
         let result = work();
-        if was_counted {
-            self.count_in(pool);
-        }
+        pool.budget.add(was_counted.into());
+        self.is_counted.set(was_counted);
+        result
+    }
+
+    /// Lends this thread's place in the budget, and its task's turn, to others while it is in `block`.
+    pub fn while_blocked<R>(&self, pool: &'static Pool, block: impl FnOnce() -> R) -> R {
+        let turn = self.turn();
+        turn.inspect(|turn| turn.give_up(self));
+        let result = self.without_a_core(pool, block);
+        turn.inspect(|turn| turn.take_back());
         result
     }
 
     /// As `while_blocked`, and a new helper may stand in for this thread. If it holds no core, or
-    /// `most` threads are lending theirs, it is a plain call. Also returns whether it lent.
-    pub fn lending_core<R>(
-        &self,
-        pool: &'static Pool,
-        most: u32,
-        block: impl FnOnce() -> R,
-    ) -> (R, bool) {
-        let lenders = &pool.budget.lenders;
+    /// `most` threads are lending theirs, it is a plain call.
+    pub fn lending_core<R>(&self, pool: &'static Pool, most: u32, block: impl FnOnce() -> R) -> R {
+        let blocked = &pool.budget.blocked;
         let one_more = |count| (count < most).then_some(count + 1);
-        if !self.is_counted.get() || lenders.fetch_update(Relaxed, Relaxed, one_more).is_err() {
-            return (block(), false);
+        if !self.is_counted.get() || blocked.fetch_update(Relaxed, Relaxed, one_more).is_err() {
+            return block();
         }
         let result = self.while_blocked(pool, block);
-        lenders.fetch_sub(1, Relaxed);
-        (result, true)
+        blocked.fetch_sub(1, Relaxed);
+        result
     }
-}
 
-impl Pool {
     /// For a thread that has left the budget: calls a worker to a job that is short of helpers.
-    pub fn pass_core_on(&'static self, local: &Local) {
-        if let Some(owner) = self.owners_in_want().next() {
-            self.call_to_board(local, owner);
+    pub fn pass_core_on(&self, pool: &'static Pool) {
+        if pool.wants_helpers() {
+            let class = self.class(clock::now());
+            if let Some(gang) = pool.board.wanted().find(|gang| gang.is_of(class)) {
+                Client { pool, class, owner: gang.owner() }.call_guest(true);
+            }
         }
-    }
-
-    pub fn has_lenders(&self) -> bool {
-        self.budget.lenders.load(Relaxed) > 0
     }
 }

@@ -1,80 +1,40 @@
-//! What a thread remembers of its loops, to judge which helpers the next one can pay for.
+//! What a thread remembers of its jobs, to judge how many threads the next one can pay for.
 //!
-//! A wrong forecast costs time, never a result, and not much time: a loop that outlasts it is found
-//! on the board by a dozing worker.
+//! A wrong forecast costs time, never a result, and not much time: the monitor finds a job that
+//! outlasts it.
 
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
-use std::ffi::c_void;
 
-use super::recruit::Reach;
+use super::region::Origin;
 use crate::os::clock::{MICROSECOND, MILLISECOND, Nanos};
 use crate::rules::Rule;
 
-/// Less work than this is done before a spinning helper could report back, even from the next core.
-const SHORTEST_SHARED: Nanos = 500;
-/// Making an offer stalls the caller for about two cache misses. A whole hand-over takes five, and
-/// pays only if it is less than the half of the work that it saves.
-const WORK_PER_STALL: Nanos = 5;
-/// A longer stall was an interrupt.
-const LONGEST_STALL: Nanos = 1_000;
-/// One run in this many times its offers, since reading the clock delays them.
-const TIME_OFFERS_EVERY: u32 = 8;
+/// What it costs to use any helper, even one that spins on the next core: about five cache misses.
+const HAND_OVER: Nanos = 250;
+/// What each further one adds: a reader of the job's lines, and a door to look at.
+const PER_THREAD: Nanos = 25;
+/// What those five misses cost more between two caches.
+const BETWEEN_CACHES: Nanos = 400;
 /// The least work that pays for waking a helper: the system call and the helper's way to its core
 /// must fit in the half of the work that it saves.
 pub const WORTH_A_WAKE: Nanos = 70 * MICROSECOND;
 /// More work than this lasts several time slices, so part of a contended core is still a gain.
 pub(super) const WORTH_A_CONTENDED_CORE: Nanos = 10 * MILLISECOND;
 const ENTRIES: usize = 128;
-/// The size under which a team is remembered, which no loop has.
-const TEAM: u64 = 0;
-/// Linux gives out higher addresses only to those who ask.
-const ADDRESS_BITS: u32 = 48;
-
-/// Where a job comes from.
-#[derive(Clone, Copy)]
-pub struct Origin {
-    /// The callback's address, which tells one loop of the program from another.
-    pub(super) code: usize,
-    /// Addresses that every callback will read, for helpers to prefetch.
-    pub(super) data: [usize; 2],
-}
-
-impl Origin {
-    #[inline]
-    pub fn new(code: usize, data: *mut c_void) -> Self {
-        Self { code, data: [data.addr(), data.addr()] }
-    }
-
-    #[inline]
-    pub fn also_reading(self, data: *const c_void) -> Self {
-        Self { data: [self.data[0], data.addr()], ..self }
-    }
-
-    /// The callback's address.
-    #[inline]
-    pub fn callback(&self) -> usize {
-        self.code & ((1 << ADDRESS_BITS) - 1)
-    }
-
-    /// For a loop whose own size does not show its work: tells its runs apart by `size` as well.
-    pub fn over(self, size: u64) -> Self {
-        Self { code: self.code ^ (size.leading_zeros() as usize) << ADDRESS_BITS, ..self }
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
     key: u64,
     /// The work of the last run, in nanoseconds over all its threads.
     last: u32,
-    /// The most work lately. Each run lowers it by what trying to share a small run wastes, so a loop
-    /// that is sometimes large stays shared for as long as that can have paid.
+    /// The most work lately. Each run lowers it by what sharing that run wasted, so a job that is
+    /// sometimes large stays wide for as long as that can have paid.
     peak: u32,
 }
 
-/// What is expected of one run of a loop.
+/// What is expected of one run of a job.
 #[derive(Clone, Copy)]
 pub struct Forecast {
     key: u64,
@@ -82,42 +42,83 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// The loop's whole work, going by its last run.
+    /// The job's whole work, going by its last run.
     #[inline]
     pub fn work(&self) -> Option<Nanos> {
         self.known.map(|entry| entry.last.into())
     }
 }
 
+/// The threads that a job is worth, its caller included.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Demand {
+    /// Of those that are awake.
+    pub threads: u32,
+    /// How many sleepers it may wake.
+    pub wakes: u32,
+    pub takes_contended: bool,
+}
+
 /// One run, as its caller saw it.
-pub(super) struct Run {
-    pub started: Nanos,
+pub struct Run {
+    pub began: Nanos,
     pub ended: Nanos,
-    pub work: Nanos,
-    pub had_help: bool,
-    pub woke_someone: bool,
+    /// The caller's time in callbacks, and its part of the job's units.
+    pub worked: Nanos,
+    pub own_units: u32,
+    pub units: u32,
+    /// Its time from then until the helpers were done.
+    pub waited: Nanos,
+    pub threads: u32,
+    pub wanted_threads: u32,
+}
+
+impl Run {
+    /// Goes by the caller's callbacks, since a helper's include the misses of being one. A long wait
+    /// shows that the helpers' units were the larger.
+    #[inline]
+    fn work(&self) -> Nanos {
+        let threads = Nanos::from(self.threads);
+        let excess = self.waited.saturating_sub(4 * HAND_OVER + 2 * PER_THREAD * threads);
+        self.worked * Nanos::from(self.units) / Nanos::from(self.own_units.max(1))
+            + excess * threads / 2
+    }
 }
 
 pub struct History {
     entries: [Cell<Entry>; ENTRIES],
-    /// Work of the present burst of loops that went without help, each too small to wake a worker.
-    unshared: Cell<Nanos>,
-    last_unshared_at: Cell<Nanos>,
-    /// What an offer has lately cost. It is five times as much between two sockets or dies, and a
-    /// virtual machine's cores move.
-    stall: Cell<Nanos>,
-    runs: Cell<u32>,
+    /// What the present burst of jobs has lost for want of helpers, each too small to wake them.
+    lost: Cell<Nanos>,
+    last_lost_at: Cell<Nanos>,
 }
 
 fn slot(key: u64) -> usize {
     (key >> (u64::BITS - ENTRIES.ilog2())) as usize
 }
 
+/// The k, up to `most`, for which work / k + cost(k) is least.
+#[inline]
+fn best_width(work: Nanos, most: u32, per_cache: u32) -> u32 {
+    if work < 2 * HAND_OVER {
+        return 1;
+    }
+    if !Rule::Width.applies() {
+        return most;
+    }
+    let is_plenty = work >= PER_THREAD * Nanos::from(most * most);
+    let width = if is_plenty { most } else { ((work / PER_THREAD) as u32).isqrt() };
+    let time = |width| work / Nanos::from(width) + PER_THREAD * Nanos::from(width);
+    if width > per_cache && time(per_cache) < time(width) + BETWEEN_CACHES {
+        per_cache
+    } else {
+        width
+    }
+}
+
 impl History {
     pub fn new() -> Self {
         let entries = std::array::from_fn(|_| Cell::default());
-        let (unshared, last_unshared_at, stall, runs) = Default::default();
-        Self { entries, unshared, last_unshared_at, stall, runs }
+        Self { entries, lost: 0.into(), last_lost_at: 0.into() }
     }
 
     /// Runs of one callback count as alike when their sizes are within a factor of two.
@@ -132,74 +133,39 @@ impl History {
         }
     }
 
-    /// Whether the last team from `origin` that showed anything had a member end before another began.
+    /// For a job that can use `most` threads, where `per_cache` cores share a cache.
     #[inline]
-    pub fn are_members_independent(&self, origin: Origin) -> bool {
-        self.forecast(origin, TEAM).known.is_some()
-    }
-
-    #[inline]
-    pub fn record_members(&self, origin: Origin, are_independent: bool) {
-        let key = self.forecast(origin, TEAM).key;
-        let entry = Entry { key: if are_independent { key } else { 0 }, ..Entry::default() };
-        self.entries[slot(key)].set(entry);
-    }
-
-    #[inline]
-    pub(super) fn reach(&self, forecast: &Forecast) -> Reach {
+    pub fn demand(&self, forecast: &Forecast, most: u32, per_cache: u32) -> Demand {
         let Some(Entry { last, peak, .. }) = forecast.known.filter(|_| Rule::Forecast.applies())
         else {
-            return Reach::Sleeping;
+            return Demand { threads: most, wakes: most - 1, takes_contended: false };
         };
-        if Nanos::from(last) >= WORTH_A_CONTENDED_CORE {
-            Reach::Benched
-        } else if Nanos::from(peak) >= WORTH_A_WAKE {
-            Reach::Sleeping
-        } else if Nanos::from(peak) < self.worth_a_hand_over() {
-            Reach::Nobody
-        } else if self.unshared.get() >= WORTH_A_WAKE && Rule::Burst.applies() {
-            self.unshared.set(0);
-            Reach::Sleeping
-        } else {
-            Reach::Spinning
+        let work = Nanos::from(peak.max(last));
+        let threads = best_width(work, most, per_cache);
+        let mut wakes = (work / (WORTH_A_WAKE / 2)).clamp(1, threads.into()) as u32 - 1;
+        if threads > 1 && self.lost.get() >= WORTH_A_WAKE / 2 && Rule::Burst.applies() {
+            self.lost.set(0);
+            wakes = threads - 1;
         }
+        Demand { threads, wakes, takes_contended: Nanos::from(last) >= WORTH_A_CONTENDED_CORE }
     }
 
     #[inline]
-    fn worth_a_hand_over(&self) -> Nanos {
-        SHORTEST_SHARED.max(WORK_PER_STALL * self.stall.get())
-    }
-
-    /// Counts a run. If it returns true, pass what one of the run's offers took to `record_stall`.
-    #[inline]
-    pub(super) fn should_time_offers(&self) -> bool {
-        let run = self.runs.replace(self.runs.get().wrapping_add(1));
-        // The estimate fades, so that loops that it has kept from sharing will try again.
-        if run.is_multiple_of(32 * TIME_OFFERS_EVERY) {
-            self.stall.set(self.stall.get() * 15 / 16);
-        }
-        run.is_multiple_of(TIME_OFFERS_EVERY) && Rule::OfferCost.applies()
-    }
-
-    pub(super) fn record_stall(&self, stall: Nanos) {
-        self.stall.set((7 * self.stall.get() + stall.min(LONGEST_STALL)) / 8);
-    }
-
-    #[inline]
-    pub(super) fn record(&self, forecast: &Forecast, run: &Run) {
-        let last = run.work.min(u32::MAX.into()) as u32;
-        let at_risk = if run.woke_someone { WORTH_A_WAKE / 2 } else { SHORTEST_SHARED / 2 };
-        let waste = at_risk.max(run.work / 4);
-        let old = forecast.known.unwrap_or_default();
-        let lately = if Rule::Peak.applies() { old.peak.into() } else { 0 };
-        let peak = Nanos::saturating_sub(lately, waste).max(run.work);
-        let peak = peak.min(WORTH_A_CONTENDED_CORE) as u32;
+    pub fn record(&self, forecast: &Forecast, run: &Run) {
+        let work = run.work();
+        let overhead = run.ended.saturating_sub(run.began + run.worked);
+        // A first run has nothing in the caches, and says little about the next.
+        let peak = forecast.known.filter(|_| Rule::Peak.applies()).map_or(0, |old| {
+            Nanos::from(old.peak).saturating_sub(overhead.max(work / 4).max(HAND_OVER)).max(work)
+        });
+        let (last, peak) =
+            (work.min(u32::MAX.into()) as u32, peak.min(WORTH_A_CONTENDED_CORE) as u32);
         self.entries[slot(forecast.key)].set(Entry { key: forecast.key, last, peak });
-        if !run.had_help && run.work >= self.worth_a_hand_over() {
-            // A burst is loops that fill more than a fifth of the time.
-            let gap = run.started.saturating_sub(self.last_unshared_at.replace(run.ended));
-            let unshared = self.unshared.get().saturating_sub(gap / 4) + run.work;
-            self.unshared.set(unshared.min(MILLISECOND));
+        if run.threads < run.wanted_threads {
+            // A burst is jobs that lose more than an eighth of the time between them.
+            let gap = run.began.saturating_sub(self.last_lost_at.replace(run.ended));
+            let lost = work / Nanos::from(run.threads) - work / Nanos::from(run.wanted_threads);
+            self.lost.set((self.lost.get().saturating_sub(gap / 8) + lost).min(MILLISECOND));
         }
     }
 }
@@ -208,7 +174,7 @@ impl History {
 mod tests {
     use super::*;
 
-    /// A caller that runs one loop over and over, and never gets help.
+    /// A caller on 64 cores, 8 to a cache, that runs one job over and over and never gets help.
     struct Caller {
         history: History,
         now: Nanos,
@@ -219,52 +185,49 @@ mod tests {
             Self { history: History::new(), now: 0 }
         }
 
-        fn run(&mut self, gap: Nanos, work: Nanos) -> Reach {
+        fn run(&mut self, gap: Nanos, worked: Nanos) -> Demand {
             let forecast = self.history.forecast(Origin::new(0x1000, std::ptr::null_mut()), 64);
-            let reach = self.history.reach(&forecast);
-            let started = self.now + gap;
-            self.now = started + work;
-            let woke_someone = reach >= Reach::Sleeping;
-            let run = Run { started, ended: self.now, work, had_help: false, woke_someone };
+            let demand = self.history.demand(&forecast, 64, 8);
+            let began = self.now + gap;
+            self.now = began + worked + if demand.wakes > 0 { WORTH_A_WAKE / 2 } else { 0 };
+            let (ended, wanted_threads) = (self.now, demand.threads);
+            let run = Run {
+                began,
+                ended,
+                worked,
+                own_units: 64,
+                units: 64,
+                waited: 0,
+                threads: 1,
+                wanted_threads,
+            };
             self.history.record(&forecast, &run);
-            reach
+            demand
         }
     }
 
     #[test]
-    fn reach_grows_with_the_work() {
-        for (work, expected) in [
-            (100, Reach::Nobody),
-            (5_000, Reach::Spinning),
-            (100_000, Reach::Sleeping),
-            (50 * MILLISECOND, Reach::Benched),
+    fn width_grows_with_the_work_and_stays_in_a_cache_while_that_pays() {
+        for (work, threads, wakes) in [
+            (100, 1, 0),
+            (1_000, 6, 0),
+            (5_000, 8, 0),
+            (20_000, 28, 0),
+            (140_000, 64, 3),
+            (MILLISECOND * 3, 64, 63),
         ] {
             let mut caller = Caller::new();
-            assert_eq!(caller.run(0, work), Reach::Sleeping, "an unknown loop may be large");
-            assert_eq!(caller.run(MILLISECOND, work), expected);
+            assert_eq!(caller.run(0, work).wakes, 63, "an unknown job may be large");
+            caller.history.lost.set(0);
+            assert_eq!(caller.run(0, work), Demand { threads, wakes, takes_contended: false });
         }
     }
 
     #[test]
-    fn distant_cores_raise_the_bar_for_a_while() {
-        let mut caller = Caller::new();
-        caller.run(0, 2_000);
-        assert_eq!(caller.run(MILLISECOND, 2_000), Reach::Spinning);
-        (0..20).for_each(|_| caller.history.record_stall(700));
-        assert_eq!(caller.run(MILLISECOND, 2_000), Reach::Nobody);
-        (0..10_000).for_each(|_| _ = caller.history.should_time_offers());
-        assert_eq!(caller.run(MILLISECOND, 2_000), Reach::Spinning);
-    }
-
-    #[test]
-    fn small_loops_wake_a_worker_only_in_a_burst() {
+    fn small_jobs_wake_workers_only_in_a_burst() {
         let wakes = |gap| {
             let mut caller = Caller::new();
-            (0..100)
-                .map(|_| caller.run(gap, 5_000))
-                .skip(1)
-                .filter(|&r| r == Reach::Sleeping)
-                .count()
+            (0..100).map(|_| caller.run(gap, 5_000)).skip(1).filter(|it| it.wakes > 0).count()
         };
         assert_eq!(wakes(MILLISECOND), 0);
         assert!(wakes(1_000) > 0);
@@ -273,9 +236,26 @@ mod tests {
     #[test]
     fn a_large_run_is_remembered_but_not_for_ever() {
         let mut caller = Caller::new();
+        caller.run(0, 100);
         caller.run(0, MILLISECOND);
-        let reaches: Vec<_> = (0..1000).map(|_| caller.run(MILLISECOND, 100)).collect();
-        assert_eq!(reaches[10], Reach::Sleeping);
-        assert_eq!(reaches[999], Reach::Nobody);
+        let demands: Vec<_> = (0..1000).map(|_| caller.run(MILLISECOND, 100)).collect();
+        assert!(demands[10].threads == 64 && demands[10].wakes > 0);
+        assert_eq!(demands[999].threads, 1);
+    }
+
+    #[test]
+    fn the_cost_of_helpers_is_not_taken_for_work() {
+        let run = |waited| Run {
+            began: 0,
+            ended: 0,
+            worked: 10,
+            own_units: 1,
+            units: 64,
+            waited,
+            threads: 64,
+            wanted_threads: 64,
+        };
+        assert_eq!(run(3_000).work(), 640);
+        assert!(run(50_000).work() > MILLISECOND);
     }
 }

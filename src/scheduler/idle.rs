@@ -1,337 +1,363 @@
-//! What a worker does between two pieces of work: spin, then doze, sleep or sit on the bench.
-//!
-//! It spins through the gaps that it has learnt to expect, but only while its last caller is on a
-//! core, the budget holds and nobody else wants its own core.
-
-#![forbid(unsafe_code)]
+//! A worker's life: it polls its seat, its orders and the board, and sleeps when nothing comes.
 
 use std::hint::spin_loop;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::board::{Place, Visitor};
-use super::contention::Contention;
-use super::footprint::Footprint;
-use super::history::{WORTH_A_CONTENDED_CORE, WORTH_A_WAKE};
-use super::spin::{ACTIVE_PATIENCE, YIELD_EVERY};
-use super::thread::{Pulse, Thread};
-use super::worker::{Keeper, Letter, Need, Order, Worker};
-use super::{Local, Pool};
-use crate::observe::{Mark, Timesheet};
-use crate::os::affinity;
+use super::class::Class;
+use super::gang::{Gang, Visitor};
+use super::local::Local;
+use super::pool::Pool;
+use super::region::{Arrival, OwnerId, Region};
+use super::spin::{LastJob, Spin};
+use super::worker::{Order, Reserved, Worker};
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, Nanos};
-use crate::protocol::mailbox::{Rest, State};
+use crate::os::signals::SignalMask;
+use crate::os::thread::yield_core;
+use crate::protocol::lease::{Place, Rest, State};
+use crate::protocol::seat::Round;
 use crate::rules::Rule;
-use crate::settings::WaitPolicy;
 
 /// About what sleeping and being woken would cost.
-const SHORTEST_SPIN: Nanos = 20 * MICROSECOND;
-/// After a longer gap, a wake-up delays the next loop by a percent or two of the gap.
+const SHORTEST_SPIN: Nanos = 30 * MICROSECOND;
+/// After a longer gap, a wake-up delays the next job by a percent or two of the gap.
 const LONGEST_SPIN: Nanos = 2 * MILLISECOND;
 /// What other runtimes spin for.
 const FIXED_SPIN: Nanos = 100 * MICROSECOND;
-/// How often a worker that is never idle for long still tests its core.
-const YIELD_AT_LEAST_EVERY: Nanos = 200 * MICROSECOND;
-const FIRST_PULSE: Nanos = 8 * MICROSECOND;
-/// Looks at the mailbox between two readings of the clock.
-const POLLS: u32 = 16;
-/// Yields to a teammate that bring no work, after which a worker sleeps.
-const HAND_OVERS: u32 = 8;
-const SHORTEST_DOZE: Nanos = MILLISECOND;
-const LONGEST_DOZE: Nanos = 32 * MILLISECOND;
-/// A worker dozes rather than sleeps for this long after the last advert, so that a stream of loops
-/// that are too small to share does not keep rousing it.
-const LINGER: Nanos = 100 * MILLISECOND;
+/// While callers compete, each keeps its share of idle workers for this long. Moving them and back
+/// would cost as much, in the data that their caches hold.
+pub const LEASE_HOLDS: Nanos = 50 * MICROSECOND;
 
-/// Work for which the worker's mailbox has become busy.
-pub enum Duty {
-    Letter(Letter),
-    Visit(Visitor<'static>),
+/// The body of a worker's thread.
+pub fn run(pool: &'static Pool, class: &'static Class, worker: &'static Worker, local: &Local) {
+    class.settle_in();
+    let now = clock::now();
+    local.contention.note_wake_up(now);
+    local.observer.time.begin_spin(now);
+    let mut idler = Idler {
+        pool,
+        class,
+        worker,
+        local,
+        last: LastJob::default(),
+        seen: None,
+        patience: SHORTEST_SPIN,
+        idle_since: now,
+        home: None,
+        is_over: false,
+    };
+    while !idler.is_over {
+        idler.wait_for_work();
+    }
+    local.started_hooks.get().exit();
+    pool.budget.add(-1);
 }
 
-pub struct Idler<'a> {
+/// Wakes the workers of a round, with whoever else is awake.
+#[inline]
+pub fn wake_gang(pool: &Pool, gang: &Gang) {
+    while let Some(worker) = gang.next_to_wake() {
+        pool.worker(worker).wake(&pool.budget);
+    }
+}
+
+struct Idler<'a> {
     pool: &'static Pool,
+    class: &'static Class,
     worker: &'static Worker,
-    last_caller: Option<&'static Thread>,
+    local: &'a Local,
+    last: LastJob,
+    /// The last round that it has dealt with, and where.
+    seen: Option<(Place, Round)>,
     /// Twice the longest recent gap that was worth spinning through.
     patience: Nanos,
     idle_since: Nanos,
-    contention: &'a Contention,
-    time: &'a Timesheet,
-    busy_since: Mark,
-    /// That of its last work, and so probably of its next.
-    need: Need,
+    /// Under MOBILE or not, the CPUs that the settings confine it to.
+    home: Option<(bool, Option<&'static [usize]>)>,
+    is_over: bool,
 }
 
-impl<'a> Idler<'a> {
-    pub fn new(pool: &'static Pool, worker: &'static Worker, local: &'a Local) -> Self {
-        let time = &local.observer.time;
-        Self {
-            pool,
-            worker,
-            last_caller: None,
-            patience: SHORTEST_SPIN,
-            idle_since: 0,
-            contention: &local.contention,
-            time,
-            busy_since: time.mark(clock::now()),
-            need: Need::Optional,
-        }
-    }
-
+impl Idler<'_> {
+    /// Returns when it has done some work, found that it was too late for some, or slept.
     #[inline]
-    pub fn next_duty(&mut self) -> Duty {
-        self.idle_since = clock::now();
-        let mut now = self.idle_since;
-        self.time.worked(self.busy_since, now);
-        let (duty, found_at) = loop {
-            self.time.begin_spin(now);
-            match self.spin(now) {
-                Ok(duty) => {
-                    // That is now the spin's last reading of the clock. A new one would delay the work.
-                    self.time.spun(self.idle_since);
-                    break (duty, self.idle_since);
-                }
-                Err(rest) => {
-                    self.time.spun(clock::now());
-                    let duty = self.rest(rest);
-                    now = clock::now();
-                    if let Some(duty) = duty {
-                        break (duty, now);
-                    }
-                }
+    fn wait_for_work(&mut self) {
+        let mut spin = Spin::for_work(self.local, &self.last, self.patience, self.idle_since);
+        // One that is due to yield does so first, or a stream of jobs would keep it from ever doing so.
+        let mut goes_on = !spin.is_due() || spin.keep_on();
+        while goes_on {
+            if self.poll(spin.now(), false) {
+                return;
             }
-        };
-        self.busy_since = self.time.mark(found_at);
-        duty
+            goes_on = spin.keep_on();
+        }
+        self.rest();
     }
 
-    /// Work was offered at `now`, whether or not this worker was in time for it.
     #[inline]
-    fn learn_gap(&mut self, now: Nanos) {
+    fn poll(&mut self, now: Nanos, is_last_look: bool) -> bool {
+        let state = self.worker.lease.state();
+        if self.new_round(state).is_some_and(|(place, round)| self.take_seat(place, round, now)) {
+            return true;
+        }
+        if state.is_ordered() {
+            self.obey(now);
+            return true;
+        }
+        self.pool.wants_helpers() && self.look_at_board(state, now, is_last_look)
+    }
+
+    #[inline]
+    fn new_round(&self, state: State) -> Option<(Place, Round)> {
+        let place = state.place().filter(|place| place.seat > 0)?;
+        let round = self.pool.board.gang(place.gang).round_for(place.seat);
+        Some((place, round)).filter(|&new| self.seen != Some(new))
+    }
+
+    #[inline]
+    fn take_seat(&mut self, place: Place, round: Round, now: Nanos) -> bool {
+        let (gang, seat, first) =
+            (self.pool.board.gang(place.gang), place.seat, round.before_recalls());
+        // Read after the round, whose caller may have given the seat to another just before.
+        if self.worker.lease.state().place() != Some(place) {
+            return false;
+        }
+        if self.seen.is_some_and(|(old, seen)| (old, seen.before_recalls()) == (place, first)) {
+            return self.answer_recall(gang, place, round, now);
+        }
+        self.seen = Some((place, first));
+        if seat >= round.width() {
+            return false;
+        }
+        if round.has_sleepers() {
+            wake_gang(self.pool, gang);
+        }
+        self.working(now, |idler| {
+            gang.enter(seat, first, |job| {
+                idler.prepare(job.region(), seat == 1);
+                job.serve(seat);
+                if idler.worker.thread.note_cpu() {
+                    gang.terms.is_unsorted.store(true, Relaxed);
+                }
+                !idler.pool.is_crowded()
+            })
+        });
+        true
+    }
+
+    #[cold]
+    fn answer_recall(
+        &mut self,
+        gang: &'static Gang,
+        place: Place,
+        round: Round,
+        now: Nanos,
+    ) -> bool {
+        let suits = |state: State| state.place() == Some(place);
+        let Some(reserved) = self.worker.reserve(&self.pool.board, Some(gang), suits) else {
+            return false;
+        };
+        self.seen = Some((place, round));
+        wake_gang(self.pool, gang);
+        let visitor = gang.visit();
+        if let Some(job) = visitor.as_ref().map(Visitor::job) {
+            self.working(now, |idler| {
+                idler.take_on_signals(job.region().signals);
+                job.serve_again(place.seat, round.serial());
+            });
+        }
+        reserved.release();
+        true
+    }
+
+    #[inline(never)]
+    fn obey(&mut self, now: Nanos) {
+        // SAFETY: this is the worker's thread, which ends each order's reservation before the next.
+        let Some((order, reservation)) = (unsafe { self.worker.lease.take_order() }) else {
+            return;
+        };
+        let mut visitor = None;
+        self.working(now, |idler| match order {
+            Order::Call(function, signals) => {
+                idler.last = LastJob::default();
+                idler.take_on(OwnerId::ANYONE, signals);
+                idler.worker.thread.note_cpu();
+                function();
+                idler.worker.is_drafted.store(false, Relaxed);
+            }
+            Order::Help(gang, arrival) => {
+                // The gang may have gone on to another job.
+                let suits =
+                    |it: &Visitor| idler.worker.serves(it.job().region().owner(), idler.class);
+                visitor = gang.visit().filter(suits).inspect(|it| idler.help(it, arrival));
+            }
+            Order::Exit => idler.is_over = true,
+        });
+        // Idle before the job can end, so that its caller's next job finds this worker.
+        reservation.release();
+    }
+
+    #[inline(never)]
+    fn look_at_board(&mut self, state: State, now: Nanos, is_last_look: bool) -> bool {
+        let Self { pool, class, worker, .. } = *self;
+        if pool.is_crowded() || state.rest() != Rest::Spinning {
+            return false;
+        }
+        let is_held = |place: Place| {
+            let has_rivals = pool.budget.rivals() > 1 && !is_last_look && Rule::Lease.applies();
+            has_rivals && place.seat < pool.budget.share() && now < self.idle_since + LEASE_HOLDS
+        };
+        let held_by = state.place().filter(|&place| is_held(place)).map(|place| place.gang);
+        let suits = |gang: &&Gang| {
+            let is_rival = || {
+                gang.terms.is_leasing.load(Relaxed) && held_by.is_some_and(|it| it != gang.index)
+            };
+            gang.is_of(class) && worker.serves(gang.owner(), class) && !is_rival()
+        };
+        if !pool.board.wanted().any(|gang| suits(&gang)) {
+            return false;
+        }
+        // In turn, so that those who are not needed find that out by a load.
+        (0..worker.index % pool.usable_cores())
+            .take_while(|_| worker.lease.state() == state)
+            .for_each(|_| spin_loop());
+        let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
+        let Some(reserved) = worker.reserve(&pool.board, None, |_| is_wanted()) else {
+            return false;
+        };
+        let is_for_me = |job: &Region| worker.serves(job.owner(), class);
+        let visitor =
+            pool.board.wanted().filter(suits).find_map(|gang| pool.board.visit(gang, is_for_me));
+        self.help_as_guest(reserved, visitor, now)
+    }
+
+    fn help_as_guest(&mut self, reserved: Reserved, visitor: Option<Visitor>, now: Nanos) -> bool {
+        let Some(visitor) = visitor else {
+            reserved.release();
+            return false;
+        };
+        self.working(now, |idler| idler.help(&visitor, Arrival::Free));
+        // Idle before the job can end, so that its caller's next job finds this worker.
+        let gang = visitor.gang;
+        let has_seat = self.worker.lease.state().place().is_some_and(|it| it.gang == gang.index);
+        if gang.terms.is_leasing.load(Relaxed) && !has_seat {
+            reserved.reservation.release_to(gang.place(0));
+        } else {
+            reserved.release();
+        }
+        true
+    }
+
+    fn help(&mut self, visitor: &Visitor, arrival: Arrival) {
+        self.prepare(visitor.job().region(), true);
+        self.worker.thread.note_cpu();
+        self.pool.board.help(visitor, arrival);
+    }
+
+    /// Work was offered at `now`, whether or not this worker is in time for it.
+    #[inline]
+    fn working<R>(&mut self, now: Nanos, work: impl FnOnce(&mut Self) -> R) {
         let gap = now.saturating_sub(self.idle_since);
         let patience =
             if gap > LONGEST_SPIN { self.patience / 2 } else { self.patience.max(2 * gap) };
         let patience = if Rule::Gaps.applies() { patience } else { FIXED_SPIN };
-        self.patience = self.pool.spin_limit(patience.clamp(SHORTEST_SPIN, LONGEST_SPIN));
-        self.idle_since = now;
+        self.patience = patience.clamp(SHORTEST_SPIN, LONGEST_SPIN);
+        // A new reading of the clock would delay the work.
+        let time = &self.local.observer.time;
+        let mark = time.end_of_spin();
+        work(self);
+        self.idle_since = clock::now();
+        time.worked(mark, self.idle_since);
+        time.begin_spin(self.idle_since);
     }
 
-    /// Returns work, or how to rest.
     #[inline]
-    fn spin(&mut self, mut now: Nanos) -> Result<Duty, Rest> {
-        let mailbox = &self.worker.mailbox;
-        // Each yield to a stranger would keep the next team spinning for a time slice.
-        let holds_core = self.need == Need::Spinner && !self.pool.is_crowded();
-        if !holds_core && let Some(next) = self.stay_out_of_the_way(&mut now) {
-            return next;
-        }
-        let mut serial = mailbox.state().serial();
-        let (mut pulse, mut next_pulse) = (Pulse::default(), FIRST_PULSE);
-        loop {
-            let idle_for = now.saturating_sub(self.idle_since);
-            let yield_every =
-                if idle_for < YIELD_EVERY { YIELD_AT_LEAST_EVERY } else { YIELD_EVERY };
-            if !holds_core && now.saturating_sub(self.contention.last_yield.get()) >= yield_every {
-                if self.contention.give_way() {
-                    return Err(Rest::Benched);
-                }
-                if idle_for >= YIELD_EVERY && self.pool.is_crowded() {
-                    return Err(Rest::Dozing);
-                }
-            }
-            for _ in 0..POLLS {
-                let state = mailbox.state();
-                if let Some(duty) = self.take_work(state) {
-                    self.learn_gap(now);
-                    return Ok(duty);
-                }
-                if state.serial() != serial {
-                    serial = state.serial();
-                    self.learn_gap(now);
-                    (pulse, next_pulse) = (Pulse::default(), FIRST_PULSE);
-                }
-                spin_loop();
-            }
-            now = clock::now();
-            let idle_for = now.saturating_sub(self.idle_since);
-            match self.pool.settings.wait_policy {
-                WaitPolicy::Active if idle_for < ACTIVE_PATIENCE => {}
-                WaitPolicy::Auto if idle_for < next_pulse.min(self.patience) => {}
-                WaitPolicy::Auto
-                    if idle_for < self.patience
-                        && !(Rule::CallerPulse.applies()
-                            && self
-                                .last_caller
-                                .is_some_and(|caller| pulse.has_stopped(caller))) =>
-                {
-                    // Ever more rarely, since each look takes a lock of the caller's core.
-                    next_pulse = idle_for + FIRST_PULSE.max(idle_for / 2);
-                }
-                _ => return Err(Rest::Dozing),
-            }
-        }
+    fn prepare(&mut self, job: &Region, is_sentinel: bool) {
+        let Region { caller, needs_helpers, helpers_spin, .. } = *job;
+        self.last = LastJob { caller: Some(caller), is_sentinel, needs_helpers, helpers_spin };
+        self.take_on(job.owner(), job.signals);
     }
 
-    /// Decides for a worker that must not spin: its core is a stranger's, or a teammate needs it.
+    /// Becomes like a thread that `owner` has started.
     #[inline]
-    fn stay_out_of_the_way(&mut self, now: &mut Nanos) -> Option<Result<Duty, Rest>> {
-        let mut hand_overs =
-            if self.pool.settings.wait_policy == WaitPolicy::Passive { HAND_OVERS } else { 0 };
-        loop {
-            let is_in_the_way =
-                || self.last_caller.is_some_and(Thread::shares_my_cpu) || self.pool.is_crowded();
-            let is_in_spell = self.contention.is_in_spell(*now);
-            if !(is_in_spell || (self.need != Need::Optional && is_in_the_way())) {
-                return None;
-            }
-            if let Some(duty) = self.take_work(self.worker.mailbox.state()) {
-                self.learn_gap(*now);
-                return Some(Ok(duty));
-            }
-            if hand_overs == HAND_OVERS || !self.contention.hand_over(*now, self.pool.is_crowded())
-            {
-                return Some(Err(if is_in_spell { Rest::Benched } else { Rest::Dozing }));
-            }
-            hand_overs += 1;
-            self.worker.thread.note_cpu();
-            *now = self.contention.last_yield.get();
+    fn take_on(&mut self, owner: OwnerId, signals: SignalMask) {
+        self.take_on_signals(signals);
+        if self.local.binding.get().is_none_or(|(_, bound_for)| bound_for != owner) {
+            let is_mobile = self.pool.is_mobile();
+            let known = self.home.filter(|&(was_mobile, _)| was_mobile == is_mobile);
+            let (_, cpus) =
+                *self.home.insert(known.unwrap_or_else(|| (is_mobile, self.find_home(is_mobile))));
+            self.local.bind(cpus);
         }
     }
 
     #[inline]
-    fn take_work(&mut self, state: State) -> Option<Duty> {
-        if state.has_offer() {
-            // These misses overlap with accepting, which has to win the mailbox's line.
-            Footprint::from(self.worker.mailbox.hints()).fetch();
-            let letter = self.worker.mailbox.accept(state)?;
-            self.last_caller = Some(letter.sender);
-            self.need = match letter.order {
-                Order::Help { need, .. } => need,
-                _ => Need::Optional,
-            };
-            if self.need == Need::Spinner
-                && letter.sender.shares_my_cpu()
-                && !self.pool.is_crowded()
-            {
-                affinity::leave_this_cpu();
-            }
-            return Some(Duty::Letter(letter));
-        }
-        if self.pool.board.has_wanted() && !self.pool.is_crowded() {
-            return self.take_advert(state, self.pool.board.wanted());
-        }
-        None
-    }
-
-    fn take_advert(
-        &mut self,
-        state: State,
-        adverts: impl Iterator<Item = (Place, Keeper)>,
-    ) -> Option<Duty> {
-        let (board, keeper) = (&self.pool.board, self.worker.keeper());
-        let visitor = adverts
-            .filter(|&(_, owner)| state.is_idle() && keeper.serves(owner))
-            .find_map(|(place, _)| board.visit(place, |job| keeper.serves(job.owner())))?;
-        self.worker.mailbox.occupy(state).then(|| {
-            self.account(state.rest(), Rest::Spinning);
-            self.last_caller = Some(visitor.poster());
-            self.need = Need::Optional;
-            Duty::Visit(visitor)
-        })
-    }
-
-    fn change_rest(&self, state: State, rest: Rest) -> bool {
-        let changed = self.worker.mailbox.rest(state, rest);
-        if changed {
-            self.account(state.rest(), rest);
-        }
-        changed
-    }
-
-    fn account(&self, from: Rest, to: Rest) {
-        let is_counted = |rest| matches!(rest, Rest::Spinning | Rest::Benched);
-        match (is_counted(from), is_counted(to)) {
-            (false, true) => self.pool.budget.enter(),
-            (true, false) => self.pool.budget.leave(),
-            _ => {}
+    fn take_on_signals(&self, signals: SignalMask) {
+        if self.local.signals.replace(signals) != signals {
+            signals.adopt();
         }
     }
 
-    /// Returns with work from the board, or with none when it is time to spin again.
     #[cold]
-    fn rest(&mut self, first: Rest) -> Option<Duty> {
-        let mailbox = &self.worker.mailbox;
-        if !self.change_rest(mailbox.state(), first) {
-            return None;
+    fn find_home(&self, is_mobile: bool) -> Option<&'static [usize]> {
+        let class = self.class;
+        let cpus = if is_mobile { class.fast_cpus() } else { &class.cpus };
+        if self.pool.settings.pin {
+            let mut order = class.layout().order.iter().filter(|cpu| cpus.contains(cpu)).cycle();
+            // The first CPU is left to the caller, who has seat 0.
+            order.nth((self.worker.index as usize + 1) % cpus.len()).map(std::slice::from_ref)
+        } else {
+            Some(cpus).filter(|cpus| cpus.len() < class.cpus.len())
         }
-        let mut doze = SHORTEST_DOZE;
-        let mut next_look = match first {
-            Rest::Benched => self.contention.spell_end(),
-            _ => 0,
-        };
-        loop {
-            let (state, now) = (mailbox.state(), clock::now());
-            match state.rest() {
-                // A sender woke this worker, and may already have taken its offer back.
-                Rest::Spinning => {
-                    self.learn_gap(now);
-                    self.contention.last_yield.set(now);
-                    return None;
-                }
-                Rest::Asleep => {
-                    self.worker.thread.parker.park(None);
-                    doze = SHORTEST_DOZE;
-                }
-                rest if now < next_look => {
-                    self.worker.thread.parker.park(Some(Duration::from_nanos(next_look - now)));
-                    if rest == Rest::Benched {
-                        self.time.contended(clock::now().saturating_sub(now));
-                    }
-                }
-                rest => {
-                    if let Some(duty) = self.look_for_long_jobs(state, now) {
-                        self.contention.last_yield.set(now);
-                        return Some(duty);
-                    }
-                    if self.fall_asleep_if_quiet(state, now) {
-                        continue;
-                    }
-                    if rest == Rest::Dozing {
-                        next_look = now + doze;
-                        doze = LONGEST_DOZE.min(2 * doze);
-                    } else if self.pool.is_crowded() || self.worker.keeper() == Keeper::TASKS {
-                        // Its place in the budget would keep out the threads that can help.
-                        self.change_rest(state, Rest::Dozing);
-                    } else if !self.contention.core_is_free() {
-                        next_look = self.contention.begin_spell(clock::now(), true);
-                    } else if self.change_rest(state, Rest::Spinning) {
-                        self.idle_since = clock::now();
-                        return None;
-                    }
-                }
+    }
+
+    #[cold]
+    fn rest(&mut self) {
+        let Self { pool, worker, local, .. } = *self;
+        let now = clock::now();
+        local.observer.time.spun(now);
+        // With the pool idle or crowded, its place in the budget would only keep others out.
+        let is_in_use = self.class.alarm.is_ticking() && !pool.is_crowded();
+        let back_off = local.contention.backs_off_until(now);
+        let until = back_off.filter(|_| is_in_use && worker.owner() != OwnerId::TASKS);
+        if back_off.is_none() && self.poll(now, true) {
+            return;
+        }
+        let (state, rest) = (worker.lease.state(), until.map_or(Rest::Asleep, |_| Rest::Contended));
+        worker.asleep_since.store(now, Relaxed);
+        if !worker.lease.rest(state, rest) {
+            self.poll(now, false);
+            return;
+        }
+        if rest == Rest::Asleep {
+            pool.budget.add(-1);
+        }
+        let is_engaged = |Place { gang, seat }| pool.board.gang(gang).is_engaged(seat);
+        if state.place().is_some_and(is_engaged) || self.new_round(state).is_some() {
+            // One that backs off says so even now, or a stream of jobs would never let it.
+            if rest == Rest::Asleep && worker.lease.wake() == Rest::Asleep {
+                pool.budget.add(1);
+            }
+            if !self.poll(now, false) {
+                yield_core();
+            }
+            return;
+        }
+        self.take_on_signals(SignalMask::ASYNCHRONOUS);
+        while worker.lease.state().rest() != Rest::Spinning {
+            match until.map(|until| until.saturating_sub(clock::now())) {
+                Some(0) => _ = worker.lease.wake(),
+                left => worker.thread.parker.park(left.map(Duration::from_nanos)),
             }
         }
-    }
-
-    fn look_for_long_jobs(&mut self, state: State, now: Nanos) -> Option<Duty> {
-        let (pool, board) = (self.pool, &self.pool.board);
-        let (may_work, old_enough) = match state.rest() {
-            Rest::Benched => (!pool.is_crowded(), WORTH_A_CONTENDED_CORE),
-            _ => (pool.budget.has_room(), WORTH_A_WAKE),
-        };
-        let long_jobs = board.open_since(now.saturating_sub(old_enough));
-        (may_work && Rule::Lookout.applies()).then(|| self.take_advert(state, long_jobs))?
-    }
-
-    fn fall_asleep_if_quiet(&self, state: State, now: Nanos) -> bool {
-        let is_quiet = || !self.pool.board.was_used_since(now.saturating_sub(LINGER));
-        if !(is_quiet() && self.change_rest(state, Rest::Asleep)) {
-            return false;
+        let woken = clock::now();
+        if until.is_some() {
+            local.observer.time.contended(woken.saturating_sub(now));
         }
-        // A poster that still saw this worker dozing has not roused it.
-        if !is_quiet() {
-            self.worker.mailbox.rouse(self.worker.mailbox.state());
+        local.observer.time.begin_spin(woken);
+        local.contention.note_wake_up(woken);
+        if !self.poll(woken, true) {
+            // It was too late for what it was woken for, or has served its time.
+            self.working(woken, |_| ());
         }
-        true
     }
 }

@@ -1,296 +1,453 @@
-//! A loop's job: seats that any thread may serve, with helpers if they are to be had.
-
-#![forbid(unsafe_code)]
+//! The one job, of loops and teams alike: units of work, dealt to the seats of a gang.
+//!
+//! The caller releases its workers and starts at once. When it has nothing left to take, it joins: it
+//! takes over from the workers that have not come, and waits only for those that have.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use super::history::{Forecast, Origin, Run};
-use super::offers::{Offers, fan_out};
-use super::recruit::{Reach, Search};
-use super::region::{Region, Shared, SharedRef};
-use super::{Local, Pool, lent};
-use crate::backends::Lender;
+use super::cursor::{Cursor, Deal};
+use super::draft::draft;
+use super::gang::{Footprint, GROUP, NARROW, is_first_of_group};
+use super::history::{Run, WORTH_A_WAKE};
+use super::idle::wake_gang;
+use super::lead::Lead;
+use super::local::Local;
+use super::plan::{Concurrency, Plan};
+use super::pool::Pool;
+use super::recruit::{Client, Refusal, Retry};
+use super::region::{Arrival, Backlog, Context, Region, Shared};
+use super::worker::Order;
 use crate::error::CallbackResult;
-use crate::observe::{Counter, Kind};
-use crate::os::clock::{self, Nanos};
-use crate::protocol::Seats;
+use crate::observe::{Kind, Mark};
+use crate::os::clock::{self, MILLISECOND, Nanos};
+use crate::protocol::seat::Presence;
 use crate::rules::Rule;
 
-/// What a loop does with a seat. Each seat is served once, by one thread.
+/// Members that spin on each other by their own means wait this long for their threads.
+const TEAMS_PATIENCE: Nanos = 2 * MILLISECOND;
+/// Longer than a time slice, so that a loop does not get threads for being preempted.
+const LOOPS_PATIENCE: Nanos = 20 * MILLISECOND;
+
+/// What a job does.
 pub trait Work: Sync {
-    fn serve(&self, seat: &Seat) -> Flow;
+    /// Runs what `cursor` gives, until it gives nothing. A thread may call it more than once.
+    fn run(&self, cursor: &mut Cursor);
+
+    /// After a `recall`, for the unit with the cursor's seat's number, which has ended.
+    fn run_again(&self, _cursor: &mut Cursor) {}
 }
 
-#[derive(PartialEq, Eq)]
-pub enum Flow {
-    NextSeat,
-    /// The seats that are still vacant have nothing to do, and need not be served.
-    AllTaken,
-}
-
-pub struct Seat<'a> {
-    pub number: u32,
-    pub(super) region: &'a Region,
-    pub(super) local: &'a Local,
-}
-
-impl Seat<'_> {
-    #[inline]
-    pub(super) fn serve(&self, work: &impl Work) -> Flow {
-        self.region.span(self.local, Kind::Loop, self.number, || work.serve(self))
-    }
-
-    /// Runs one callback, with the seat's number as its id.
-    #[inline]
-    pub fn call(&self, callback: impl FnOnce() -> CallbackResult) {
-        self.region.call(self.local, self.number, callback);
-    }
-
-    #[inline]
-    pub fn job_has_failed(&self) -> bool {
-        self.region.result().is_err()
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Plan {
-    pub pool: &'static Pool,
-    pub origin: Origin,
-    pub forecast: Forecast,
-    /// The T that callbacks see.
-    pub threads: u32,
-    pub seats: u32,
-    /// The most threads that may serve seats, the caller included: 1 to `seats`.
-    pub width: u32,
-    /// The foreign pool that helps, if Treadle's workers do not.
-    pub lender: Option<&'static Lender>,
-}
-
-impl Plan {
-    /// Returns the first failure, when every seat has been served.
-    #[inline]
-    pub fn run(&self, local: &Local, work: impl Work) -> CallbackResult {
-        if let Some(lender) = self.lender.filter(|_| self.width > 1) {
-            return lent::run(*self, lender, local, work);
-        }
-        let began = local.history.should_time_offers().then(clock::now);
-        let reach = local.history.reach(&self.forecast);
-        let offered = reach.seats_to_offer(self.width);
-        let job = Job {
-            work,
-            reach,
-            had_vacancies: AtomicBool::new(offered < self.seats),
-            room: AtomicU32::new(self.width - offered),
-            late_helpers: AtomicU32::new(0),
-            region: Region::new(self.pool, local, self.threads, self.origin),
-            vacancies: Seats::with_vacant(offered..self.seats),
-        };
-        job.region.as_caller(local, || {
-            if self.width == 1 {
-                let serve_all =
-                    || (0..self.seats).any(|seat| job.serve(local, seat) == Flow::AllTaken);
-                local.observer.time.working(Kind::Loop, serve_all);
-            } else {
-                local.history.record(&self.forecast, &job.lead(local, self, began));
-            }
-        });
-        job.region.result()
-    }
-}
-
-/// Laid out so that a helper reads as few cache lines as may be, none of which changes under it.
 #[repr(C, align(64))]
-struct Job<W> {
-    work: W,
-    reach: Reach,
-    /// Spares helpers the line of `vacancies`. Whoever adds one sets this first, and so will look.
-    had_vacancies: AtomicBool,
-    /// How many more helpers may join from the board.
-    room: AtomicU32,
-    late_helpers: AtomicU32,
-    region: Region,
-    vacancies: Seats,
+pub struct Job<W> {
+    pub work: W,
+    pub(super) deal: Deal,
+}
+
+/// A job that has been started, as its caller sees it.
+#[must_use]
+pub struct Started {
+    lead: Lead,
+    outer: Context,
+    footprint: Footprint,
+    mark: Mark,
+    /// When its caller could begin its own part.
+    at: Nanos,
+    first: Option<Range<u32>>,
 }
 
 impl<W: Work> Job<W> {
-    /// The caller's part. `began` is when the job was begun, if its offers are to be timed.
+    /// Returns the first failure, when every unit has been run.
     #[inline]
-    fn lead(&self, local: &Local, plan: &Plan, began: Option<Nanos>) -> Run {
-        let (pool, owner) = (plan.pool, self.region.owner());
-        let offered = self.reach.seats_to_offer(plan.width);
-        let mut offers = Offers::default();
-        let may_lack_helpers =
-            offered < plan.width || self.seating().hand_on(local, 0..offered, &mut offers);
-        let started = clock::now();
-        let mark = local.observer.time.mark(started);
-        if let Some(began) = began.filter(|_| !offers.woke_someone && !may_lack_helpers) {
-            local.history.record_stall(started.saturating_sub(began) / u64::from(plan.width - 1));
-        }
-        let wanted = self.reach >= Reach::Spinning;
-        let post = || pool.board.post(local, self.into(), owner, started, wanted);
-        let posting = may_lack_helpers.then(post).flatten();
-        if posting.is_some() {
-            if self.reach >= Reach::Sleeping {
-                self.region.wake_enclosing_callers();
-            }
-            if Rule::Lookout.applies() {
-                pool.post_lookout(local, owner);
-            }
-        }
-
-        let flow = self.serve_from(local, 0);
-        let own_part_done = clock::now();
-        let serve_from = |seat| self.serve_from_out_of_line(local, seat);
-        let mut took_longer = self.seating().serve_unaccepted(local, &mut offers, flow, serve_from);
-        let helpers = offers.seats() + self.late_helpers.load(Relaxed);
-
-        posting.as_ref().inspect(|posting| posting.close());
-        took_longer |= offers.wait(local, &self.region, || false);
-        took_longer |= posting.is_some_and(|posting| posting.withdraw(local, &self.region));
-        if helpers > 0 {
-            self.region.reclaim(local, self.into());
-        }
-
-        let ended = if took_longer { clock::now() } else { own_part_done };
-        local.observer.time.worked(mark, ended);
-        let own_part = own_part_done.saturating_sub(started);
-        Run {
-            started,
-            ended,
-            work: own_part * u64::from(1 + helpers) + ended.saturating_sub(own_part_done),
-            had_help: helpers > 0,
-            woke_someone: offers.woke_someone,
-        }
+    pub fn run(local: &Local, plan: &Plan, lead: Lead, work: W) -> CallbackResult {
+        let job = Self::new(local, plan, &lead, work);
+        // SAFETY: the job is finished here, and a panic aborts.
+        let started = unsafe { job.start(local, lead) };
+        job.finish(local, started)
     }
 
     #[inline]
-    fn serve(&self, local: &Local, number: u32) -> Flow {
-        Seat { number, region: &self.region, local }.serve(&self.work)
+    pub fn new(local: &Local, plan: &Plan, lead: &Lead, work: W) -> Self {
+        Self::with_shares(local, plan, lead, lead.round.width(), work)
     }
 
-    /// Serves `seat`, and then vacant ones until there are none.
     #[inline]
-    fn serve_from(&self, local: &Local, mut seat: u32) -> Flow {
-        while self.serve(local, seat) == Flow::NextSeat {
-            match self.had_vacancies.load(Relaxed).then(|| self.vacancies.take()).flatten() {
-                Some(next) => seat = next,
-                None => return Flow::NextSeat,
-            }
-        }
-        // Turns away late helpers.
-        if self.room.load(Relaxed) > 0 {
-            self.room.store(0, Relaxed);
-        }
-        Flow::AllTaken
+    pub(super) fn with_shares(
+        local: &Local,
+        plan: &Plan,
+        lead: &Lead,
+        shares: u32,
+        work: W,
+    ) -> Self {
+        let mut region = Region::new(local, plan.threads, plan.origin);
+        region.gang = lead.gang.index;
+        region.needs_helpers = plan.is_at_start();
+        region.helpers_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
+            && Rule::OwnCore.applies();
+        region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();
+        let forecast = lead.forecast.and_then(|it| it.work());
+        let deal = Deal::new(
+            plan,
+            lead.gang,
+            lead.round,
+            shares,
+            lead.width.max(shares),
+            forecast,
+            region,
+        );
+        deal.guests.room.store(lead.demand.threads, Relaxed);
+        deal.guests.is_long.store(lead.demand.wakes > 0, Relaxed);
+        Self { work, deal }
     }
 
-    /// For the rarer paths, which would each hold another copy of the loop.
+    /// Releases the workers.
+    ///
+    /// # Safety
+    /// `lead` is the one that the job was made with. The job stays in place until `finish` returns.
+    #[inline]
+    pub unsafe fn start(&self, local: &Local, lead: Lead) -> Started {
+        let mut cursor = Cursor::new(&self.deal, local, 0, 0);
+        cursor.take_first();
+        // SAFETY: by this function's contract.
+        Started { first: cursor.pending, ..unsafe { self.open(local, lead) } }
+    }
+
+    /// # Safety
+    /// As for `start`.
+    #[inline]
+    pub(super) unsafe fn open(&self, local: &Local, lead: Lead) -> Started {
+        let Deal { gang, round, ref region, .. } = self.deal;
+        region.mark_fork();
+        // SAFETY: the gang is this thread's until `finish` has seen its doors left and closed its advert.
+        let footprint = unsafe { gang.open(self, round, lead.data) };
+        if round.has_sleepers() {
+            wake_gang(lead.client.pool, gang);
+        }
+        if round.width() < lead.demand.threads {
+            ask_for_guests(local, &lead, region);
+        }
+        let at = if lead.demand.threads > 1 { clock::now() } else { lead.began };
+        let mark = local.observer.time.mark(lead.began);
+        Started { lead, outer: local.context.get(), footprint, mark, at, first: None }
+    }
+
+    /// Runs the caller's part, and waits for the others.
+    #[inline]
+    pub fn finish(&self, local: &Local, started: Started) -> CallbackResult {
+        self.deal.finish(local, &self.work, started)
+    }
+
+    #[inline]
+    pub fn region(&self) -> &Region {
+        &self.deal.region
+    }
+}
+
+impl Started {
+    /// The caller will run the first unit by itself.
+    #[inline]
+    pub fn keep_first_unit(&mut self) {
+        self.first = None;
+    }
+}
+
+#[inline(never)]
+fn ask_for_guests(local: &Local, lead: &Lead, region: &Region) {
+    lead.client.pool.board.set_wanted(lead.gang, true);
+    if lead.demand.wakes > 0 {
+        region.wake_enclosing_callers();
+        // A caller that leases has woken whom it could.
+        if local.in_region() {
+            lead.client.call_guests(local, lead.demand.wakes.min(2));
+        }
+    }
+}
+
+/// The caller's side of a job, once it has started.
+struct Joining<'a> {
+    deal: &'a Deal,
+    work: &'a dyn Work,
+    cursor: Cursor<'a>,
+    /// The caller's time in callbacks, and when it last came out of them.
+    worked: Nanos,
+    now: Nanos,
+    has_waited: bool,
+    recalls: u8,
+}
+
+impl Deal {
     #[inline(never)]
-    fn serve_from_out_of_line(&self, local: &Local, seat: u32) -> Flow {
-        self.serve_from(local, seat)
+    fn finish(&self, local: &Local, work: &dyn Work, started: Started) -> CallbackResult {
+        let Started { lead, at, .. } = &started;
+        let mut cursor = Cursor::new(self, local, 0, *at);
+        cursor.taken = started.first.is_none().into();
+        cursor.pending = started.first.clone();
+        let mut joining = Joining {
+            deal: self,
+            work,
+            cursor,
+            worked: 0,
+            now: *at,
+            has_waited: false,
+            recalls: 0,
+        };
+        joining.work();
+        joining.join();
+        let ended = if joining.has_waited { clock::now() } else { joining.now };
+        if self.round.width() > 1 {
+            started.footprint.reclaim(local.stack());
+        }
+        self.region.mark_join();
+        local.context.set(started.outer);
+        lead.end(local, ended);
+        local.observer.time.worked(started.mark, ended);
+        if let Some(forecast) = &lead.forecast {
+            let run = Run {
+                began: lead.began,
+                ended,
+                worked: joining.worked,
+                own_units: joining.cursor.taken,
+                units: self.units,
+                waited: ended.saturating_sub(at + joining.worked),
+                threads: self.guests.seated.load(Relaxed),
+                wanted_threads: lead.demand.threads,
+            };
+            local.history.record(forecast, &run);
+        }
+        self.region.result()
     }
 
-    #[inline]
-    fn seating(&self) -> Seating<'_> {
-        let Self { reach, had_vacancies, room, region, vacancies, .. } = self;
-        Seating { job: self.into(), reach: *reach, had_vacancies, room, region, vacancies }
+    /// Finds a seat for a guest.
+    fn admit(&self, arrival: Arrival) -> Option<u32> {
+        let limit = match arrival {
+            _ if self.is_at_start() => 0,
+            Arrival::Free => self.guests.room.load(Relaxed),
+            Arrival::Sent => self.seats.into(),
+        };
+        let enter = |&seat: &u32| self.gang.seat(seat).door.enter_as_guest(self.round);
+        let next =
+            self.guests.seated.fetch_update(Relaxed, Relaxed, |it| (it < limit).then_some(it + 1));
+        next.ok()
+            .filter(enter)
+            .or_else(|| (1..limit).rev().filter(|_| arrival == Arrival::Sent).find(enter))
+    }
+
+    pub(super) fn leave_as_guest(&self, seat: u32) {
+        if self.gang.seat(seat).door.leave(self.round, false) {
+            self.region.caller.parker.unpark();
+        }
     }
 }
 
-/// A job without its work, so that all kinds of loop share one copy of what leads a group.
-struct Seating<'a> {
-    job: SharedRef,
-    reach: Reach,
-    had_vacancies: &'a AtomicBool,
-    room: &'a AtomicU32,
-    region: &'a Region,
-    vacancies: &'a Seats,
-}
-
-impl Seating<'_> {
-    /// Offers all but the first of `seats`. Returns whether some may be left without a helper.
+impl Joining<'_> {
     #[inline]
-    fn hand_on(&self, local: &Local, seats: Range<u32>, offers: &mut Offers) -> bool {
-        let mut search = Search::new(self.region.pool, self.region.owner(), self.reach);
-        let mut may_lack_helpers = false;
-        for part in fan_out(self.region.pool, seats) {
-            may_lack_helpers |= part.len() > 1;
-            match search.helper_for(part.start) {
-                Some(helper) => offers.make(local, helper, self.job, self.region, part),
-                None => {
-                    may_lack_helpers = true;
-                    self.vacate(part);
+    fn work(&mut self) {
+        let from = if self.has_waited { clock::now() } else { self.now };
+        self.work.run(&mut self.cursor);
+        self.now = clock::now();
+        self.worked += self.now.saturating_sub(from);
+    }
+
+    #[inline]
+    fn join(&mut self) {
+        let Deal { gang, round, ref region, .. } = *self.deal;
+        let after = |seat| seat + if is_first_of_group(seat, round) { GROUP } else { 1 };
+        let (mut seat, mut fetched_to) = (1, 0);
+        while seat < round.width() {
+            if seat >= fetched_to {
+                let next = std::iter::successors(Some(seat), |&seat| Some(after(seat)));
+                for seat in next.take(NARROW as usize).take_while(|&seat| seat < round.width()) {
+                    gang.seat(seat).prefetch();
+                    fetched_to = seat + 1;
+                }
+            }
+            let mut presence = gang.seat(seat).door.presence(round);
+            if !presence.has_left() {
+                // The others will have changed their doors by the end of this.
+                (presence, fetched_to) = (self.await_seat(seat), 0);
+            }
+            if presence != Presence::GroupLeft && is_first_of_group(seat, round) {
+                fetched_to = 0;
+            }
+            seat = if presence == Presence::GroupLeft { after(seat) } else { seat + 1 };
+        }
+        self.has_waited |= round.width() > 1 || self.deal.guests.seated.load(Relaxed) > 1;
+        while self.answer_recall() || !region.close(self.cursor.local, gang, || self.is_recalled())
+        {
+        }
+    }
+
+    #[inline(never)]
+    fn await_seat(&mut self, seat: u32) -> Presence {
+        let Deal { gang, round, ref region, .. } = *self.deal;
+        let (door, may_take_over) = (&gang.seat(seat).door, !self.deal.is_at_start());
+        loop {
+            if may_take_over && self.deal.share(seat).left() > 0 {
+                self.cursor.victim = Some(seat);
+                self.work();
+            }
+            match door.presence(round) {
+                Presence::NotYet if may_take_over => _ = door.close(round),
+                presence if presence.has_left() => return presence,
+                presence => {
+                    let helper = gang.listed(seat).map(|index| &Pool::get().worker(index).thread);
+                    let is_over = || door.presence(round).has_left() || self.is_recalled();
+                    region.wait(
+                        self.cursor.local,
+                        helper,
+                        presence == Presence::Inside,
+                        is_over,
+                        || door.watch(round),
+                    );
+                    self.has_waited = true;
+                    self.answer_recall();
                 }
             }
         }
-        may_lack_helpers
     }
 
     #[inline]
-    fn vacate(&self, seats: Range<u32>) {
-        self.had_vacancies.store(true, Relaxed);
-        self.room.fetch_add(seats.len() as u32, Relaxed);
-        self.vacancies.add(seats);
+    fn is_recalled(&self) -> bool {
+        let Deal { gang, round, kind, .. } = *self.deal;
+        kind == Kind::Team && round.width() > 1 && gang.round_for(0).recalls() != self.recalls
     }
 
-    /// Takes back and serves what no helper has accepted. Returns whether there was any.
     #[inline]
-    fn serve_unaccepted(
-        &self,
-        local: &Local,
-        offers: &mut Offers,
-        flow: Flow,
-        serve_from: impl Fn(u32) -> Flow,
-    ) -> bool {
-        let any = offers.revoke(|seats| {
-            local.observer.count(Counter::TakenOver, seats.len() as u64);
-            self.vacate(seats);
-        });
-        if any
-            && flow == Flow::NextSeat
-            && let Some(seat) = self.vacancies.take()
-        {
-            serve_from(seat);
+    fn answer_recall(&mut self) -> bool {
+        let is_recalled = self.is_recalled();
+        if is_recalled {
+            self.recalls = self.deal.gang.round_for(0).recalls();
+            self.work.run_again(&mut self.cursor);
         }
-        any
-    }
-
-    /// The part of a helper that leads a group.
-    #[inline(never)]
-    fn lead_group(&self, local: &Local, seats: Range<u32>, serve_from: &dyn Fn(u32) -> Flow) {
-        let mut offers = Offers::default();
-        self.hand_on(local, seats.clone(), &mut offers);
-        let flow = serve_from(seats.start);
-        self.serve_unaccepted(local, &mut offers, flow, serve_from);
-        offers.wait(local, self.region, || false);
+        is_recalled
     }
 }
 
 impl<W: Work> Shared for Job<W> {
     fn region(&self) -> &Region {
-        &self.region
+        &self.deal.region
     }
 
-    fn help(&self, local: &Local, seats: Range<u32>) {
-        self.region.as_helper(local, || {
-            if seats.len() == 1 {
-                self.serve_from(local, seats.start);
-            } else {
-                let serve_from = |seat| self.serve_from_out_of_line(local, seat);
-                self.seating().lead_group(local, seats, &serve_from);
-            }
+    fn serve(&self, seat: u32) {
+        Local::with(|local| {
+            let began = if self.deal.is_at_start() { 0 } else { clock::now() };
+            let mut cursor = Cursor::new(&self.deal, local, seat, began);
+            self.deal.region.as_helper(local, || self.work.run(&mut cursor));
         });
     }
 
-    fn take_seat(&self) -> Option<u32> {
-        self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).ok()?;
-        self.late_helpers.fetch_add(1, Relaxed);
-        self.vacancies.take()
+    fn serve_again(&self, seat: u32, serial: u64) {
+        let deal = &self.deal;
+        let is_recalled = deal.round.serial() == serial && seat < deal.round.width();
+        let has_ended = || deal.gang.seat(seat).unit_ended_in.load(Acquire) == serial;
+        if is_recalled && has_ended() && deal.gang.seat(seat).door.enter_as_guest(deal.round) {
+            Local::with(|local| {
+                deal.region.as_helper(local, || {
+                    self.work.run_again(&mut Cursor::new(deal, local, seat, 0))
+                });
+            });
+            deal.leave_as_guest(seat);
+        }
     }
 
     fn has_room(&self) -> bool {
-        self.room.load(Relaxed) > 0 && !self.vacancies.is_empty()
+        let guests = &self.deal.guests;
+        guests.seated.load(Relaxed) < guests.room.load(Relaxed)
+            && self.deal.unstarted().any(|left| left > 0)
     }
+
+    fn host(&self, arrival: Arrival, seated: &dyn Fn()) {
+        let deal = &self.deal;
+        let seat = deal.admit(arrival);
+        seated();
+        let Some(seat) = seat else { return };
+        Local::with(|local| {
+            let is_old = || clock::now() > deal.gang.notice.stamp.load(Relaxed) + WORTH_A_WAKE;
+            if deal.gang.terms.is_wanted.load(Relaxed)
+                && (deal.guests.is_long.load(Relaxed) || is_old())
+            {
+                // Each newcomer calls two more, so a long job fills up in logarithmic time.
+                let (pool, class) = (Pool::get(), local.class(clock::now()));
+                Client { pool, class, owner: deal.region.owner() }.call_guests(local, 2);
+            }
+            deal.region
+                .as_helper(local, || self.work.run(&mut Cursor::thorough(deal, local, seat)));
+        });
+        deal.leave_as_guest(seat);
+    }
+
+    fn open_wide(&self) {
+        if !self.deal.is_at_start()
+            && self.deal.guests.room.swap(self.deal.width.into(), Relaxed) < self.deal.width.into()
+        {
+            self.deal.guests.is_overdue.store(true, Relaxed);
+        }
+    }
+
+    fn backlog(&self) -> Option<Backlog> {
+        let deal = &self.deal;
+        let units = (deal.concurrency == Concurrency::OnStall).then(|| deal.unstarted().sum())?;
+        let (seats, is_vacant) = (u32::from(deal.seats), |seat| {
+            deal.gang.seat(seat).door.presence(deal.round) != Presence::Inside
+        });
+        let backlog = match deal.kind {
+            Kind::Team => {
+                let threads = seats - deal.guests.seated.load(Relaxed);
+                Backlog { units, patience: TEAMS_PATIENCE, threads, workers: seats - 1 }
+            }
+            _ => Backlog {
+                units,
+                patience: LOOPS_PATIENCE,
+                threads: (1..seats).any(is_vacant).into(),
+                workers: u32::MAX,
+            },
+        };
+        Some(backlog).filter(|it| it.units > 0 && it.threads > 0)
+    }
+}
+
+/// For a running unit of a team: has `Work::run_again` called for each unit that has ended or will, as
+/// far as the threads of their seats can be had. The job does not end before those calls have.
+pub fn recall(local: &Local) {
+    let (pool, Some(region)) = (Pool::get(), local.region()) else { return };
+    let gang = pool.board.gang(region.gang);
+    gang.recall(gang.notice.engagement.round());
+    region.caller.parker.unpark();
+    wake_gang(pool, gang);
+}
+
+/// For a member that is about to wait: gives a thread to each member that has none. Returns whether
+/// `is_ready` came true meanwhile.
+#[inline]
+pub fn fill_seats(local: &Local, is_ready: impl Fn() -> bool) -> Result<bool, Refusal> {
+    match local.region().filter(|region| region.is_short.load(Relaxed)) {
+        Some(region) => fill_seats_of(local, region, &is_ready),
+        None => Ok(false),
+    }
+}
+
+#[cold]
+fn fill_seats_of(
+    local: &Local,
+    region: &Region,
+    is_ready: &dyn Fn() -> bool,
+) -> Result<bool, Refusal> {
+    let (pool, mut retry) = (Pool::get(), Retry::default());
+    let gang = pool.board.gang(region.gang);
+    let backlog = region.is_short.swap(false, Relaxed).then(|| gang.visit()?.job().backlog());
+    for _ in 0..backlog.flatten().map_or(0, |backlog| backlog.threads) {
+        let reserved = loop {
+            match draft(local, region.owner()) {
+                Ok(reserved) => break reserved,
+                Err(_) if is_ready() => {
+                    region.is_short.store(true, Relaxed);
+                    return Ok(true);
+                }
+                Err(refusal) if !retry.pause() => return Err(refusal),
+                Err(_) => {}
+            }
+        };
+        reserved.order(&pool.budget, Order::Help(gang, Arrival::Sent));
+    }
+    Ok(false)
 }

@@ -1,40 +1,90 @@
-//! Each thread's own state: its count, its id, and what it remembers.
+//! Each thread's own state: its count, its id, what it is like, and what it keeps between jobs.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{CString, c_char, c_void};
-use std::ptr;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use super::class::Class;
 use super::contention::Contention;
-use super::context::{Context, destroy_state};
+use super::gang::Gang;
 use super::history::History;
-use super::owner::{Owner, Turn};
-use super::region::Region;
+use super::pool::Pool;
+use super::region::{Context, OwnerId, Region};
 use super::thread::Thread;
-use super::worker::{Keeper, Worker};
-use super::{Pool, Refusal, Reserved, lock};
+use super::worker::{Order, Worker};
+use crate::config;
 use crate::hooks::StartedSets;
 use crate::observe::{Counter, Observer};
 use crate::os::affinity;
+use crate::os::clock::{MILLISECOND, Nanos};
 use crate::os::futex::Watcher;
+use crate::os::signals::SignalMask;
 use crate::os::stack::Stack;
 use crate::os::thread::ExitHook;
+use crate::per_process::lock;
+
+/// A caller looks at its own mask, priority and signals after a pause this long...
+const PAUSE: Nanos = MILLISECOND;
+/// ...and this often while it makes none.
+const TRAITS_LAST: Nanos = 250 * MILLISECOND;
+
+/// A task's place among those that may run at once.
+pub trait Turn: Sync {
+    /// A thread that works for the task is about to block. Calls may overlap.
+    fn give_up(&self, local: &Local);
+    /// Undoes one `give_up`.
+    fn take_back(&self);
+}
+
+/// A thread or task. It outlives every job that is opened for it, at any depth.
+#[derive(Default)]
+pub(super) struct Owner<'a> {
+    pub turn: Option<&'a dyn Turn>,
+}
+
+/// The workers that a thread or callback keeps between its teams, so that each member finds the
+/// thread-local storage that it left. Meanwhile they serve only its own jobs.
+pub(super) struct Crew {
+    /// The context's owner and region.
+    scope: (*const (), *const Region),
+    /// By member, from member 1. One may since have been retired.
+    pub workers: Vec<&'static Worker>,
+}
 
 pub struct Local {
     pub(super) context: Cell<Context>,
     pub(super) thread: &'static Thread,
     /// `None` unless this is a worker.
-    worker: Option<&'static Worker>,
+    pub(super) worker: Option<&'static Worker>,
     /// The owner of what this thread does outside any task.
-    owner: Owner<'static>,
-    /// Where a pinned worker could run before it was pinned.
-    pub(super) unpinned_cpus: Cell<Option<&'static [usize]>>,
+    pub(super) owner: Owner<'static>,
+    /// The pool that `class`, `gangs` and `crews` are of, which a forked child has to replace.
+    pool: Cell<&'static Pool>,
+    class: Cell<&'static Class>,
+    pub(super) signals: Cell<SignalMask>,
+    traits_read_at: Cell<Nanos>,
+    pub(super) last_job_at: Cell<Nanos>,
+    /// The CPUs that it has been bound to, and for whom.
+    pub(super) binding: Cell<Option<(&'static [usize], OwnerId)>>,
+    /// Those that it is not using, that of the outermost job last.
+    pub(super) gangs: RefCell<Vec<&'static Gang>>,
+    pub(super) open_jobs: Cell<u32>,
+    /// Innermost last. Each has an address of its own, which names it.
+    #[expect(clippy::vec_box)]
+    pub(super) crews: RefCell<Vec<Box<Crew>>>,
+    /// When it may next look for workers, and put them in order.
+    pub(super) next_search: Cell<Nanos>,
+    pub(super) next_sorting: Cell<Nanos>,
     /// Whether the budget counts this thread.
     pub(super) is_counted: Cell<bool>,
-    started_hooks: Cell<StartedSets>,
-    pub(super) stack: Stack,
+    pub(super) started_hooks: Cell<StartedSets>,
+    /// Found when first needed, since asking allocates.
+    stack: OnceCell<Stack>,
     last_error: Cell<Option<CString>>,
     pub observer: Observer,
-    pub history: History,
+    pub(super) history: History,
     pub(super) contention: Contention,
 }
 
@@ -44,6 +94,23 @@ thread_local! {
 }
 
 static AT_THREAD_EXIT: ExitHook = ExitHook::new(Local::destroy);
+
+/// A worker's state, made by its starter so that the worker need not allocate.
+pub(super) struct Unstarted(Box<Local>);
+
+// SAFETY: nothing in it has been used, or points to another thread's state.
+unsafe impl Send for Unstarted {}
+
+impl Unstarted {
+    pub fn new(pool: &'static Pool, class: &'static Class, worker: &'static Worker) -> Self {
+        Self(Local::new(pool, class, &worker.thread, Some(worker)))
+    }
+
+    pub fn start(self, main: impl FnOnce(&Local)) {
+        Local::install(self.0);
+        Local::with(main);
+    }
+}
 
 impl Local {
     /// Counts parks and wakes, wherever they are made.
@@ -57,6 +124,12 @@ impl Local {
         },
         on_wake: || _ = Self::existing().inspect(|local| local.observer.count(Counter::Wakes, 1)),
     };
+
+    /// Lends the calling thread's state, which is made at its first call.
+    #[inline(always)]
+    pub fn with<R>(access: impl FnOnce(&Self) -> R) -> R {
+        access(Self::current())
+    }
 
     /// The reference must not outlast the call into Treadle that asked for it.
     #[inline]
@@ -75,50 +148,119 @@ impl Local {
         let pool = Pool::get();
         // Starting the pool may have called a log callback that called back in.
         Self::existing().unwrap_or_else(|| {
-            let spare = lock(&pool.spare_threads).pop();
-            Self::install(spare.unwrap_or_else(|| Box::leak(Box::default())), None)
+            let mut callers = lock(&pool.callers);
+            let thread =
+                callers.iter().copied().find(|it| it.id().is_none()).unwrap_or_else(|| {
+                    callers.push(Box::leak(Box::default()));
+                    callers[callers.len() - 1]
+                });
+            thread.adopt();
+            drop(callers);
+            let (class, place) = pool.find_class();
+            if class.callers.fetch_add(1, SeqCst) == 0 && !ptr::eq(class, pool.classes()[0]) {
+                pool.read_limits();
+            }
+            pool.follow_limits();
+            Self::install(Self::new(pool, class, thread, None));
+            Self::with(|local| local.note_binding(place));
+            Self::current()
         })
     }
 
-    pub(super) fn install_for_worker<'a>(worker: &'static Worker) -> &'a Self {
-        Self::install(&worker.thread, Some(worker))
-    }
-
-    fn install<'a>(thread: &'static Thread, worker: Option<&'static Worker>) -> &'a Self {
-        thread.adopt();
-        let local = Box::into_raw(Box::new(Self {
-            context: Cell::new(Context {
-                in_callback: worker.is_some(),
-                ..Context::new(ptr::null())
-            }),
+    fn new(
+        pool: &'static Pool,
+        class: &'static Class,
+        thread: &'static Thread,
+        worker: Option<&'static Worker>,
+    ) -> Box<Self> {
+        let is_worker = worker.is_some();
+        let local = Box::new(Self {
+            context: Cell::new(Context { in_callback: is_worker, ..top_level(pool, ptr::null()) }),
             thread,
             worker,
-            owner: Owner::new(None),
-            unpinned_cpus: Cell::new(None),
-            is_counted: Cell::new(worker.is_some()),
+            owner: Owner::default(),
+            pool: pool.into(),
+            class: class.into(),
+            signals: Cell::new(if is_worker {
+                SignalMask::ASYNCHRONOUS
+            } else {
+                SignalMask::current()
+            }),
+            traits_read_at: 0.into(),
+            last_job_at: 0.into(),
+            binding: None.into(),
+            gangs: RefCell::default(),
+            open_jobs: 0.into(),
+            crews: RefCell::default(),
+            next_search: 0.into(),
+            next_sorting: 0.into(),
+            is_counted: is_worker.into(),
             started_hooks: Cell::default(),
-            stack: Stack::of_this_thread(),
+            stack: OnceCell::new(),
             last_error: Cell::default(),
             observer: Observer::new(),
             history: History::new(),
             contention: Contention::default(),
-        }));
+        });
+        local
+            .context
+            .set(Context { owner: ptr::from_ref(&local.owner).cast(), ..local.context.get() });
+        local
+    }
+
+    fn install(local: Box<Self>) {
+        local.thread.adopt();
+        let local = Box::into_raw(local);
         CURRENT.set(local);
         AT_THREAD_EXIT.arm(local.cast());
-        let local = Self::current();
-        local.context.set(Context { owner: &local.owner, ..local.context.get() });
-        local
     }
 
     /// # Safety
     /// `local` is the ending thread's own.
     unsafe extern "C" fn destroy(local: *mut c_void) {
-        Self::current().end_state();
+        let is_clean = Self::with(Self::retire);
         CURRENT.set(ptr::null_mut());
-        // SAFETY: `install` gave up this box, and no call into Treadle is under way on this thread.
-        let local = unsafe { Box::from_raw(local.cast::<Self>()) };
-        if local.worker.is_none() {
-            lock(&Pool::get().spare_threads).push(local.thread);
+        if is_clean {
+            // SAFETY: `install` gave up this box, and no call into Treadle is under way on this thread.
+            drop(unsafe { Box::from_raw(local.cast::<Self>()) });
+        }
+    }
+
+    /// Returns false if `pthread_exit` has ended the thread inside a job. Its helpers may be using the
+    /// state then, and the frames that the context points to are gone.
+    fn retire(&self) -> bool {
+        let Context { state, owner, region, .. } = self.context.get();
+        let is_clean = region.is_null() && ptr::eq(owner.cast(), &self.owner);
+        if is_clean && !self.stack().holds(state.addr()) {
+            self.retire_altered_workers();
+            self.end_state();
+        }
+        let (pool, class) = (self.pool.get(), self.class.get());
+        if ptr::eq(pool, Pool::get()) {
+            pool.board.give_back(self.gangs.take());
+            self.thread.abandon();
+            match self.worker {
+                Some(worker) => worker.has_ended.store(true, Relaxed),
+                None => _ = class.callers.fetch_sub(1, SeqCst),
+            }
+            class.alarm.ring();
+        }
+        is_clean
+    }
+
+    /// A member may have changed its own priority or mask, which the next caller must not inherit.
+    fn retire_altered_workers(&self) {
+        let (pool, class) = (self.pool.get(), self.class.get());
+        for worker in self.crews.borrow().iter().flat_map(|crew| &crew.workers) {
+            let is_bound = worker.thread.is_bound.load(Relaxed);
+            let is_altered = || worker.thread.id().is_some_and(|id| !class.describes(id, is_bound));
+            if ptr::eq(pool, Pool::get())
+                && worker.owner() == self.owner_id()
+                && is_altered()
+                && let Some(reserved) = worker.reserve(&pool.board, None, |_| !worker.is_retired())
+            {
+                reserved.order(&pool.budget, Order::Exit);
+            }
         }
     }
 
@@ -126,7 +268,86 @@ impl Local {
     pub fn after_fork() {
         let Some(local) = Self::existing() else { return };
         local.thread.adopt();
-        local.unpinned_cpus.get().inspect(|cpus| affinity::confine_this_thread(cpus));
+        local.bind(None);
+        local.traits_read_at.set(0);
+    }
+
+    /// The class that this thread belonged to lately.
+    #[inline]
+    pub(super) fn class(&self, now: Nanos) -> &'static Class {
+        let is_stale = now.saturating_sub(self.traits_read_at.get()) > TRAITS_LAST
+            || now.saturating_sub(self.last_job_at.replace(now)) > PAUSE;
+        if is_stale { self.class_now(now) } else { self.class.get() }
+    }
+
+    /// Makes a few system calls.
+    #[cold]
+    pub(super) fn class_now(&self, now: Nanos) -> &'static Class {
+        let (pool, old) = (Pool::get(), self.class.get());
+        self.traits_read_at.set(now);
+        let is_inherited = !ptr::eq(self.pool.replace(pool), pool);
+        if is_inherited {
+            (_, _) = (self.gangs.take(), self.crews.take());
+            lock(&pool.callers).push(self.thread);
+        } else if self.worker.is_some() {
+            return old;
+        }
+        self.signals.set(SignalMask::current());
+        // No job then has a monitor to do it.
+        if pool.usable_cores() == 1 {
+            pool.follow_limits();
+        }
+        // The program may have given a bound thread a mask of its own.
+        let is_bound = self
+            .binding
+            .get()
+            .is_some_and(|(cpus, _)| affinity::cpus_of(0).eq(cpus.iter().copied()));
+        if !is_inherited && old.stack_size == config::stack_size() && old.describes(0, is_bound) {
+            return old;
+        }
+        // It finds its class with the CPUs that it chose.
+        if is_bound {
+            self.bind(None);
+        }
+        let (class, place) = pool.find_class();
+        self.note_binding(place);
+        if !ptr::eq(self.class.replace(class), class) {
+            class.callers.fetch_add(1, SeqCst);
+            old.callers.fetch_sub(1, SeqCst);
+            old.alarm.ring();
+            pool.read_limits();
+        }
+        class
+    }
+
+    /// Confines this thread to `cpus`, or frees it. That is a system call only if it is a change.
+    #[inline]
+    pub fn bind(&self, cpus: Option<&'static [usize]>) {
+        let old = self.binding.get().map(|(cpus, _)| NonNull::from(cpus));
+        if old != cpus.map(NonNull::from) {
+            let class = self.class.get();
+            class.has_bound_threads.store(true, Relaxed);
+            affinity::confine_this_thread(cpus.unwrap_or(&class.cpus));
+        }
+        self.note_binding(cpus);
+    }
+
+    /// As `bind`, for good. The workers that serve it are not confined.
+    pub fn pin(&self, cpus: &[usize]) {
+        self.bind(Some(Pool::get().intern(cpus)));
+    }
+
+    #[inline]
+    fn note_binding(&self, cpus: Option<&'static [usize]>) {
+        let binding = cpus.map(|cpus| (cpus, self.owner_id()));
+        if self.binding.replace(binding).is_some() != binding.is_some() {
+            self.thread.is_bound.store(binding.is_some(), Relaxed);
+        }
+    }
+
+    /// The CPUs that this thread may use when it is not bound.
+    pub fn allowed_cpus(&self) -> &'static [usize] {
+        &self.class_now(crate::os::clock::now()).cpus
     }
 
     /// T.
@@ -163,74 +384,21 @@ impl Local {
 
     pub fn latch_count(&self) {
         if !self.in_region() {
+            Pool::get().follow_limits();
             let count = Pool::get().num_threads() as u16;
             self.context.set(Context { count, ..self.context.get() });
         }
     }
 
-    /// Runs a callback as a plain call, with this id and a T of at most `threads`. Only a change to
-    /// the latched count or an adapter's state outlasts it.
     #[inline]
-    pub fn call_inline<R>(&self, id: u32, threads: Option<u32>, callback: impl FnOnce() -> R) -> R {
-        let outer = self.context.get();
-        let limit = threads.map_or(outer.limit, |threads| threads.min(self.threads()) as u16);
-        self.context.set(Context { id: id as u16, limit, in_callback: true, ..outer });
-        let result = callback();
-        let Context { count, state, .. } = self.context.get();
-        self.context.set(Context { count, state, ..outer });
-        result
+    pub(super) fn owner_id(&self) -> OwnerId {
+        OwnerId(self.context.get().owner.addr())
     }
 
     #[inline]
-    pub(super) fn owner(&self) -> &Owner<'_> {
+    pub(super) fn turn(&self) -> Option<&dyn Turn> {
         // SAFETY: the context is in force, so its thread or task has not ended.
-        unsafe { &*self.context.get().owner }
-    }
-
-    /// Runs a task in a context of its own, whatever this thread was doing. Without a `turn` of its
-    /// own, it borrows that of the task, if any, that is waiting for it on this thread.
-    #[inline]
-    pub fn call_task<R>(
-        &self,
-        pool: &Pool,
-        in_region: bool,
-        turn: Option<&dyn Turn>,
-        task: impl FnOnce() -> R,
-    ) -> R {
-        self.run_start_hooks();
-        let owner = Owner::new(turn.or(self.owner().turn));
-        let was_counted = self.count_in(pool);
-        let result = self.keeping_context(|| {
-            let context = Context::new(ptr::from_ref(&owner).cast());
-            self.context.set(Context { in_region, in_callback: true, ..context });
-            let result = task();
-            self.end_state();
-            result
-        });
-        self.count_out(pool, was_counted);
-        result
-    }
-
-    #[inline]
-    pub(super) fn context_of_region(&self, threads: u32) -> Context {
-        Context { count: threads as u16, in_region: true, in_callback: true, ..self.context.get() }
-    }
-
-    #[inline]
-    pub fn keeping_context<R>(&self, work: impl FnOnce() -> R) -> R {
-        let outer = self.context.get();
-        let result = work();
-        self.context.set(outer);
-        result
-    }
-
-    /// Has the adapter destroy any state that it leaves in a context that is ending.
-    #[inline]
-    pub(super) fn end_state(&self) {
-        let state = self.context.get().state;
-        if !state.is_null() {
-            destroy_state(state);
-        }
+        unsafe { &*self.context.get().owner.cast::<Owner>() }.turn
     }
 
     /// For adapters, which keep their state in it.
@@ -246,82 +414,76 @@ impl Local {
         unsafe { self.context.get().region.as_ref() }
     }
 
-    /// Reserves the thread that this thread or task keeps for a member. Only outside any job.
+    /// The name of the running thread's or callback's crew, which a callback that has none lacks.
+    /// Callbacks of one job may run at once, so theirs cannot go by the owner's.
     #[inline]
-    pub fn reserve_crew(&self, pool: &'static Pool, member: u32) -> Result<Reserved, Refusal> {
-        debug_assert!(self.region().is_none());
-        self.owner().crew.reserve(pool, self.owner().id(), member)
+    pub(super) fn crew_id(&self) -> Option<OwnerId> {
+        let Context { owner, region, .. } = self.context.get();
+        if region.is_null() {
+            return Some(self.owner_id());
+        }
+        let crews = self.crews.borrow();
+        let crew = crews.last().filter(|crew| crew.scope == (owner, region))?;
+        Some(OwnerId(ptr::from_ref::<Crew>(crew).addr()))
     }
 
-    /// Counts this thread in the budget, and returns whether it was counted already.
+    /// Makes the last of `crews` the running thread's or callback's. It lasts as long as the adapter's
+    /// state there, so there must be one.
     #[inline]
-    pub(super) fn count_in(&self, pool: &Pool) -> bool {
-        let was_counted = self.is_counted.replace(true);
-        if !was_counted {
-            pool.budget.enter();
-        }
-        was_counted
-    }
-
-    #[inline]
-    pub(super) fn count_out(&self, pool: &Pool, was_counted: bool) {
-        if !was_counted {
-            pool.budget.leave();
-            self.is_counted.set(false);
+    pub(super) fn form_crew(&self) {
+        let (Context { owner, region, .. }, mut crews) =
+            (self.context.get(), self.crews.borrow_mut());
+        if crews.last().is_none_or(|crew| crew.scope != (owner, region)) {
+            crews.push(Box::new(Crew { scope: (owner, region), workers: Vec::new() }));
         }
     }
 
-    /// Lends this thread's place in the budget, and its task's turn, to others while it is in `block`.
-    pub fn while_blocked<R>(&self, pool: &'static Pool, block: impl FnOnce() -> R) -> R {
-        let (turn, was_counted) = (self.owner().turn, self.is_counted.replace(false));
-        turn.inspect(|turn| turn.give_up(self));
-        if was_counted {
-            pool.budget.leave();
-            if let Some((_, owner)) = pool.board.wanted().next() {
-                pool.call_to_board(self, owner);
-            }
+    /// Ends what an adapter has left in a context that is ending.
+    #[inline]
+    pub(super) fn end_state(&self) {
+        if !self.context.get().state.is_null() {
+            self.end_state_and_crew();
         }
-        let result = block();
-        if was_counted {
-            pool.budget.enter();
-            self.is_counted.set(true);
+    }
+
+    #[cold]
+    fn end_state_and_crew(&self) {
+        let state = self.context.get().state;
+        // SAFETY: the pointer is null or a destructor, whose adapter has promised that it takes any
+        // state that is left when its callback ends.
+        unsafe {
+            let destructor: Option<StateDestructor> = std::mem::transmute(DESTRUCTOR.load(Relaxed));
+            destructor.inspect(|destructor| destructor(state));
         }
-        turn.inspect(|turn| turn.take_back());
-        result
+        self.dismiss_crew();
+    }
+
+    /// Returns the workers that the running thread or callback keeps to the pool.
+    pub(super) fn dismiss_crew(&self) {
+        let Context { owner, region, .. } = self.context.get();
+        if let Some(id) = self.crew_id()
+            && let Some(crew) = self.crews.borrow_mut().pop_if(|crew| crew.scope == (owner, region))
+        {
+            crew.workers.iter().for_each(|worker| worker.dismiss(id));
+            // They may be spare now, and of a class that their owner has left.
+            Pool::get().classes().iter().for_each(|class| _ = class.alarm.ring());
+        }
     }
 
     /// Whether this is one of the threads that inter-op tasks have to themselves.
     pub fn is_task_thread(&self) -> bool {
-        self.worker.is_some_and(|worker| worker.keeper() == Keeper::TASKS)
+        self.worker.is_some_and(|worker| worker.owner() == OwnerId::TASKS)
+    }
+
+    #[inline]
+    pub(super) fn stack(&self) -> Stack {
+        *self.stack.get_or_init(Stack::of_this_thread)
     }
 
     /// A task may count on nearly all the stack that it would have had on a worker.
     #[inline]
-    pub fn has_stack_for_task(&self, _: &Pool) -> bool {
-        self.stack.left() >= crate::config::stack_size() / 8 * 7
-    }
-
-    /// An inner loop could have landed on this stack anyway, but not on top of many others.
-    pub(super) fn has_stack_to_help(&self) -> bool {
-        self.stack.left() > self.stack.size / 2
-    }
-
-    /// Whether the rest of the stack is to be left to the callbacks. A foreign pool's thread may have
-    /// far less of it than the loop's caller.
-    #[inline]
-    pub fn is_nested_too_deeply(&self) -> bool {
-        self.in_region() && (1..self.stack.size / 2).contains(&self.stack.left())
-    }
-
-    #[inline]
-    pub(super) fn run_start_hooks(&self) {
-        if self.worker.is_some() {
-            self.started_hooks.set(self.started_hooks.get().start_new_sets());
-        }
-    }
-
-    pub(super) fn run_exit_hooks(&self) {
-        self.started_hooks.get().exit();
+    pub fn has_stack_for_task(&self) -> bool {
+        self.stack().left() >= config::stack_size() / 8 * 7
     }
 
     #[cold]
@@ -336,4 +498,28 @@ impl Local {
         self.last_error.set(message);
         pointer
     }
+}
+
+/// Outside any region, with the process's count.
+#[inline]
+pub(super) fn top_level(pool: &Pool, owner: *const Owner) -> Context {
+    Context {
+        state: ptr::null_mut(),
+        in_region: false,
+        in_callback: false,
+        count: pool.num_threads() as u16,
+        limit: 0,
+        id: 0,
+        region: ptr::null(),
+        owner: owner.cast(),
+    }
+}
+
+pub type StateDestructor = unsafe extern "C" fn(*mut c_void);
+
+static DESTRUCTOR: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// A thread calls this before it leaves any state behind, so the store needs no ordering.
+pub fn set_state_destructor(destructor: StateDestructor) {
+    DESTRUCTOR.store(destructor as *mut (), Relaxed);
 }

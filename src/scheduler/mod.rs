@@ -1,48 +1,75 @@
-//! The threads, and how work reaches them.
+//! The threads, and how work reaches them. `docs/architecture.md` has the glossary and a picture.
 //!
-//! A caller *offers* seats of its job to idle workers through their mailboxes (`recruit`), and starts
-//! at once (`job`). Seats that found no worker are advertised on the `board`, for threads that come
-//! free later. The caller takes back what nobody has started, and waits only for the rest (`region`).
-//! One `budget` limits optional helpers and spinning; a worker with nothing to do follows `idle`.
-//! Under a foreign backend, a loop's helpers are `lent` instead.
+//! A caller runs a *job* on a *gang*: seats, to which workers stay *leased* from job to job. It starts
+//! at once, and waits only for work that has begun. A job that is short of workers goes on the *board*,
+//! for *guests*. One *budget* limits optional helpers and spinning, and a *monitor* looks after jobs
+//! that last or stall.
+//!
+//! Each module uses only those above it in this list.
+
+// What threads share.
+mod budget;
+mod class;
+mod thread;
+
+// What a job is, and where it is found.
+mod region;
+
+mod gang;
+mod plan;
+
+mod board;
+
+// Workers' records, and the whole.
+mod worker;
+
+mod pool;
+
+// Each thread's own state.
+mod contention;
+mod history;
+
+mod local;
+
+// Running callbacks, and waiting.
+mod callbacks;
+mod spin;
+
+mod join;
+
+// A worker's life, and getting workers.
+mod idle;
+
+mod recruit;
+
+mod leasing;
+mod monitor;
+
+// What the layers above use.
+mod blocking;
+mod cursor;
+mod draft;
+mod lead;
 
 mod beacon;
-mod blocking;
-mod board;
-mod budget;
-mod contention;
-mod context;
-mod cores;
-mod crew;
-mod footprint;
-mod history;
-mod idle;
 mod job;
+
 mod lent;
-mod local;
-mod offers;
-mod owner;
-mod pool;
-mod recruit;
-mod region;
-mod roster;
-mod spin;
-mod thread;
-mod worker;
 
 pub use beacon::Beacon;
 pub use blocking::Waker;
-pub use context::set_state_destructor;
-pub use history::{Origin, WORTH_A_WAKE};
-pub use job::{Flow, Plan, Seat, Work};
-pub use local::Local;
-pub use offers::{Assignment, Offers, fan_out};
-pub use owner::Turn;
+pub use cursor::Cursor;
+pub use draft::{draft, spawn};
+pub use history::WORTH_A_WAKE;
+pub use job::{Job, Started, Work, fill_seats, recall};
+pub use lead::Lead;
+pub use lent::run_lent;
+pub use local::{Local, Turn, set_state_destructor};
+pub use monitor::{end_all_threads, end_idle_threads};
+pub use plan::{Concurrency, Plan, Portion};
 pub use pool::Pool;
-pub use recruit::{Reach, Reserved, Search};
-pub use region::{Region, Shared, Suspended};
-pub use roster::Refusal;
+pub use recruit::{Refusal, warn_of};
+pub use region::{Arrival, Origin, OwnerId, Region, Shared};
 pub use spin::Spin;
-pub use worker::{Keeper, Need, Order};
 
 pub use crate::per_process::{PerProcess, lock};

@@ -1,132 +1,200 @@
-//! How long a thread spins for another before it sleeps.
+//! The one policy for waiting: how long a thread spins, and when it yields, before it sleeps.
 
 #![forbid(unsafe_code)]
 
 use std::hint::spin_loop;
 
-use super::thread::{Pulse, Thread};
-use super::{Local, Pool};
+use super::local::Local;
+use super::pool::Pool;
+use super::thread::Thread;
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, Nanos};
 use crate::rules::Rule;
 use crate::settings::WaitPolicy;
 
-/// Rounds that read no clock and make no system call. Most waits end within them.
-const QUICK_ROUNDS: u32 = 32;
-/// A spinner offers its core to others this often.
-pub(super) const YIELD_EVERY: Nanos = 4 * MICROSECOND;
-/// Longer than a sleeper takes to arrive, so that a helper who is waking is not taken for stopped.
-const PULSE_EVERY: Nanos = 30 * MICROSECOND;
+/// Rounds between two readings of the clock. Most waits end before the first.
+const QUICK_ROUNDS: u32 = 16;
+/// A wait this long is a sign that someone lacks a core, and a system call is cheap beside it.
+const FIRST_PROBE: Nanos = 12 * MICROSECOND;
 /// After this long, the time that waking takes is a few percent of the wait.
 const PATIENCE_FOR_HELPERS: Nanos = MILLISECOND;
 /// A task may well want this core for its loops, so its waiter spins only for about a wake-up's time.
 const PATIENCE_FOR_TASKS: Nanos = 30 * MICROSECOND;
-pub(super) const ACTIVE_PATIENCE: Nanos = 200 * MILLISECOND;
-
-/// The thread that is being waited for.
-#[derive(Clone, Copy)]
-pub(super) struct Peer<'a> {
-    pub thread: &'a Thread,
-    /// It had not started when the wait began, so it may be queueing for this very core.
-    pub is_late: bool,
-}
+const ACTIVE_PATIENCE: Nanos = 200 * MILLISECOND;
+/// About one wake-up: enough for jobs that come back to back, and little for a battery.
+const MOBILE_PATIENCE: Nanos = 50 * MICROSECOND;
+/// An idle worker that is in the way sleeps when so many yields have brought no work.
+const YIELDS_FOR_WORK: u32 = 8;
 
 pub struct Spin<'a> {
+    local: &'a Local,
     pool: &'a Pool,
-    peer: Option<Peer<'a>>,
+    /// The thread that is being waited for.
+    peer: Option<&'a Thread>,
+    takes_pulse: bool,
+    last_pulse: Option<Nanos>,
+    /// A yield may give the core to a stranger, so it is not always risked without a known reason.
+    may_probe: bool,
+    /// Jobs can do without this thread.
+    is_optional: bool,
+    yields_left: u32,
     patience: Nanos,
-    rounds: u32,
-    started: Nanos,
-    next_pulse: Nanos,
-    pulse: Pulse,
+    rounds_left: u32,
+    /// 0 until the clock has been read.
+    began: Nanos,
+    now: Nanos,
+    next_probe: Nanos,
 }
 
 impl<'a> Spin<'a> {
     #[inline]
-    pub(super) fn for_helper(pool: &'a Pool, helper: Option<Peer<'a>>) -> Self {
-        Self::new(pool, helper, PATIENCE_FOR_HELPERS)
+    pub fn for_team(local: &'a Local) -> Self {
+        Self::new(local, None, true, PATIENCE_FOR_HELPERS)
     }
 
     #[inline]
-    pub fn for_team(pool: &'a Pool) -> Self {
-        Self::new(pool, None, PATIENCE_FOR_HELPERS)
+    pub fn for_task(local: &'a Local) -> Self {
+        Self::new(local, None, true, PATIENCE_FOR_TASKS)
+    }
+
+    /// A helper that has not started may be queueing for this very core. If one that has should stop,
+    /// sleeping lets it move here.
+    #[inline]
+    pub(super) fn for_helper(
+        local: &'a Local,
+        helper: Option<&'a Thread>,
+        has_started: bool,
+    ) -> Self {
+        let spin = Self::new(local, helper, !has_started, PATIENCE_FOR_HELPERS);
+        Self { takes_pulse: true, next_probe: 2 * FIRST_PROBE, ..spin }
+    }
+
+    /// For an idle worker, whose next job is likely to be like its last.
+    #[inline]
+    pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
+        let mut spin = Self::new(local, last.caller, !last.helpers_spin, patience);
+        (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, !last.needs_helpers);
+        (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK, now, now);
+        if spin.may_probe && local.contention.is_probe_due(now) {
+            (spin.rounds_left, spin.next_probe) = (0, 0);
+        }
+        spin
     }
 
     #[inline]
-    pub fn for_task(pool: &'a Pool) -> Self {
-        Self::new(pool, None, PATIENCE_FOR_TASKS)
-    }
-
-    #[inline]
-    fn new(pool: &'a Pool, peer: Option<Peer<'a>>, patience: Nanos) -> Self {
+    fn new(local: &'a Local, peer: Option<&'a Thread>, may_probe: bool, patience: Nanos) -> Self {
+        let pool = Pool::get();
         let patience = match pool.settings.wait_policy {
-            WaitPolicy::Auto => pool.spin_limit(patience),
+            WaitPolicy::Auto if pool.is_mobile() => patience.min(MOBILE_PATIENCE),
+            WaitPolicy::Auto => patience,
             WaitPolicy::Active => ACTIVE_PATIENCE,
             WaitPolicy::Passive => 0,
         };
-        Self { pool, peer, patience, rounds: 0, started: 0, next_pulse: 0, pulse: Pulse::default() }
+        let mut spin = Self {
+            local,
+            pool,
+            peer,
+            takes_pulse: false,
+            last_pulse: None,
+            may_probe,
+            is_optional: false,
+            yields_left: u32::MAX,
+            patience,
+            rounds_left: 0,
+            began: 0,
+            now: 0,
+            next_probe: FIRST_PROBE,
+        };
+        if patience > 0 && !spin.is_in_the_way() {
+            spin.rounds_left = QUICK_ROUNDS;
+        }
+        spin
     }
 
     /// Pauses once. Returns false when it is time to sleep, and from then on.
     #[inline]
     pub fn keep_on(&mut self) -> bool {
-        if self.rounds == 0 && (self.patience == 0 || self.is_in_the_way()) {
-            self.rounds = QUICK_ROUNDS;
+        if self.rounds_left == 0 {
+            return self.look_up();
         }
-        if self.rounds < QUICK_ROUNDS {
-            self.rounds += 1;
-            spin_loop();
-            return true;
-        }
-        self.keep_on_slowly()
+        self.rounds_left -= 1;
+        spin_loop();
+        true
     }
 
+    /// Whether the next `keep_on` would do more than pause.
     #[inline]
-    pub(super) fn was_long(&self) -> bool {
-        self.rounds > QUICK_ROUNDS
+    pub(super) fn is_due(&self) -> bool {
+        self.rounds_left == 0
     }
 
-    /// Whether the thread that is being waited for probably needs this core.
+    /// The last reading of the clock, which is 0 if the wait has been too short for one.
+    #[inline]
+    pub(super) fn now(&self) -> Nanos {
+        self.now
+    }
+
+    /// Whether there is evidence that another thread needs this core.
     #[inline]
     fn is_in_the_way(&self) -> bool {
         self.pool.is_crowded()
-            || match self.peer {
-                Some(peer) => peer.thread.shares_my_cpu(),
-                None => Local::current().contention.seems_to_share_core(),
-            }
+            || (self.may_probe && self.local.contention.seems_to_share_core())
+            || self.peer.is_some_and(Thread::shares_my_cpu)
     }
 
     #[inline(never)]
-    fn keep_on_slowly(&mut self) -> bool {
-        let (Local { contention, observer, .. }, now) = (Local::current(), clock::now());
-        if !self.was_long() {
-            self.rounds = QUICK_ROUNDS + 1;
-            (self.started, self.next_pulse) = (now, now + PULSE_EVERY);
-            observer.time.begin_spin(now);
+    fn look_up(&mut self) -> bool {
+        let Local { contention, observer, .. } = self.local;
+        self.now = clock::now();
+        if self.began == 0 {
+            self.began = self.now;
+            observer.time.begin_spin(self.now);
         }
-        if now.saturating_sub(self.started) >= self.patience {
+        observer.time.spun(self.now);
+        let waited = self.now.saturating_sub(self.began);
+        if waited >= self.patience {
             return false;
         }
-        observer.time.spun(now);
-        // A yield may give the core to a stranger, so it is not risked on a peer that is known to have
-        // started elsewhere. If that one stops, sleeping lets it move to this core.
-        let may_be_in_the_way = self.peer.is_none_or(|peer| peer.is_late)
-            && now >= self.started.max(contention.last_yield.get()) + YIELD_EVERY;
-        let is_in_the_way = self.is_in_the_way();
-        let goes_on = if is_in_the_way || may_be_in_the_way {
-            contention.hand_over(now, self.pool.is_crowded())
-        } else {
-            spin_loop();
-            true
-        };
-        if !goes_on || (!is_in_the_way && self.peer_has_stopped(now)) {
+        let (is_in_the_way, is_probe) = (self.is_in_the_way(), waited >= self.next_probe);
+        let mut goes_on = true;
+        if is_probe {
+            self.next_probe = waited + FIRST_PROBE.max(waited / 2);
+            goes_on = is_in_the_way || !self.peer_has_stopped();
+        }
+        if goes_on && (is_in_the_way || is_probe && self.may_probe) {
+            self.yields_left -= u32::from(is_in_the_way);
+            goes_on = self.yields_left > 0
+                && Rule::Yield.applies()
+                && contention.give_way(
+                    self.now,
+                    self.is_optional,
+                    self.pool.is_crowded(),
+                    &observer.time,
+                );
+        }
+        if !goes_on {
             self.patience = 0;
+        } else if !is_in_the_way {
+            self.rounds_left = QUICK_ROUNDS;
         }
         goes_on
     }
 
-    fn peer_has_stopped(&mut self, now: Nanos) -> bool {
-        let Some(peer) = self.peer.filter(|_| now >= self.next_pulse) else { return false };
-        self.next_pulse = now + PULSE_EVERY;
-        Rule::HelperPulse.applies() && self.pulse.has_stopped(peer.thread)
+    fn peer_has_stopped(&mut self) -> bool {
+        let is_wanted = self.pool.settings.wait_policy == WaitPolicy::Auto && Rule::Pulse.applies();
+        let Some(peer) = self.peer.filter(|_| is_wanted) else { return false };
+        if self.takes_pulse {
+            peer.take_pulse(&mut self.last_pulse, self.now);
+        }
+        peer.has_stopped_since(self.began)
     }
+}
+
+/// What an idle worker remembers of its last job.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LastJob {
+    pub caller: Option<&'static Thread>,
+    /// It is the one of its gang that takes the caller's pulse.
+    pub is_sentinel: bool,
+    pub needs_helpers: bool,
+    pub helpers_spin: bool,
 }

@@ -1,184 +1,172 @@
-//! A worker: its record, the orders that it takes, and its life.
+//! A worker's record, and taking a worker that is idle.
+//!
+//! The list of records only grows, and is read without a lock. A record outlives its thread: it is
+//! then *retired*, and the next thread to start takes it over.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+#![forbid(unsafe_code)]
 
-use super::idle::{Duty, Idler};
-use super::region::SharedRef;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use super::board::Board;
+use super::budget::Budget;
+use super::class::Class;
+use super::gang::Gang;
+use super::region::{Arrival, OwnerId};
 use super::thread::Thread;
-use super::{Local, Pool};
-use crate::os::prefetch_to_write;
-use crate::protocol::mailbox::{Finish, Mailbox};
+use crate::os::signals::SignalMask;
+use crate::protocol::lease::{Lease, Place, Reservation, Rest, State};
 
-/// How much a job depends on the thread that it sends for.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Need {
-    /// Another thread may serve the seat instead.
-    #[default]
-    Optional,
-    /// It alone may serve the seat.
-    Member,
-    /// And its teammates spin for it without yielding, so sharing a core costs them a time slice.
-    Spinner,
-}
-
+/// Work that nobody waits for.
 #[derive(Clone, Copy)]
 pub enum Order {
-    /// Serve these seats of a job. The sender keeps the job alive until the order is over.
-    Help {
-        job: SharedRef,
-        first_seat: u16,
-        end_seat: u16,
-        need: Need,
-    },
-    /// As `Help`, for a seat that has been served already.
-    Encore {
-        job: SharedRef,
-        seat: u16,
-    },
-    /// Call this. Nobody waits for it.
-    Call(fn(&Local)),
-    /// Wake up and look at the board.
-    LookAround,
+    Call(fn(), SignalMask),
+    /// Help the job of this gang.
+    Help(&'static Gang, Arrival),
     Exit,
-}
-
-impl Order {
-    /// What to do if the order is extended.
-    fn next_round(self) -> Self {
-        match self {
-            Self::Help { job, first_seat, .. } => Self::Encore { job, seat: first_seat },
-            _ => self,
-        }
-    }
-}
-
-/// An order, and who to wake when it is over.
-#[derive(Clone, Copy)]
-pub struct Letter {
-    pub order: Order,
-    pub sender: &'static Thread,
-}
-
-/// Whose work a worker may do. Other values name a thread or a task, by an address that is its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Keeper(pub(super) usize);
-
-impl Keeper {
-    pub const ANYONE: Self = Self(0);
-    /// The separate pool of inter-op tasks.
-    pub const TASKS: Self = Self(1);
-    /// The record has no thread.
-    pub(super) const RETIRED: Self = Self(2);
-
-    #[inline]
-    pub(super) fn serves(self, client: Self) -> bool {
-        self == client || (self == Self::ANYONE && client != Self::TASKS)
-    }
 }
 
 #[repr(C, align(128))]
 pub struct Worker {
-    pub(super) mailbox: Mailbox<Letter>,
-    pub(super) thread: Thread,
-    /// Changed only by whoever has reserved the mailbox. So a value read after the mailbox's state
-    /// is still true if reserving or occupying that state succeeds.
-    keeper: AtomicUsize,
-    /// It is in an `Order::Call`, which may last for any time.
-    is_on_call: AtomicBool,
+    pub lease: Lease<Order>,
+    /// Whose work it may do. Only whoever has reserved it makes that narrower.
+    owner: AtomicUsize,
+    class: AtomicUsize,
+    pub index: u32,
+    pub thread: Thread,
+    pub asleep_since: AtomicU64,
+    /// It has work of its own, and so is no helper.
+    pub is_drafted: AtomicBool,
+    /// Its thread has nothing left to do but be joined.
+    pub has_ended: AtomicBool,
 }
 
 impl Worker {
-    pub(super) fn retired() -> Self {
-        let keeper = AtomicUsize::new(Keeper::RETIRED.0);
+    pub fn retired(index: u32) -> Self {
+        let (class, thread, asleep_since, is_drafted, has_ended) = Default::default();
         Self {
-            mailbox: Mailbox::new(),
-            keeper,
-            thread: Default::default(),
-            is_on_call: false.into(),
+            lease: Lease::new(),
+            owner: OwnerId::RETIRED.0.into(),
+            class,
+            index,
+            thread,
+            asleep_since,
+            is_drafted,
+            has_ended,
         }
     }
 
-    /// For a thread that is about to write to it. Reading first would cost a second trip.
     #[inline]
-    pub(super) fn prefetch_mailbox(&self) {
-        prefetch_to_write(std::ptr::from_ref(&self.mailbox).addr());
-    }
-
-    #[inline]
-    pub(super) fn keeper(&self) -> Keeper {
-        Keeper(self.keeper.load(Relaxed))
-    }
-
-    pub(super) fn set_keeper(&self, keeper: Keeper) {
-        self.keeper.store(keeper.0, Relaxed);
-    }
-
-    /// Whether `client`'s loops can count on it, now or when it has finished another loop.
-    pub(super) fn is_helper_of(&self, client: Keeper) -> bool {
-        !self.is_on_call.load(Relaxed) && self.keeper().serves(client)
+    pub fn owner(&self) -> OwnerId {
+        OwnerId(self.owner.load(Acquire))
     }
 
     pub fn is_retired(&self) -> bool {
-        self.keeper() == Keeper::RETIRED
+        self.owner() == OwnerId::RETIRED
     }
 
-    /// The body of the worker's thread.
-    pub(super) fn run(&'static self, pool: &'static Pool, index: usize) {
-        let local = Local::install_for_worker(self);
-        let mut is_mobile = pool.is_mobile();
-        pool.place_worker(local, index, is_mobile);
-        let mut idler = Idler::new(pool, self, local);
-        loop {
-            let duty = idler.next_duty();
-            if pool.is_mobile() != is_mobile {
-                is_mobile = !is_mobile;
-                pool.place_worker(local, index, is_mobile);
-            }
-            match duty {
-                Duty::Letter(Letter { order: Order::Exit, .. }) => break,
-                Duty::Letter(Letter { mut order, sender }) => loop {
-                    self.obey(order, local);
-                    self.prefetch_mailbox();
-                    match self.mailbox.finish() {
-                        Finish::Idle => break,
-                        Finish::IdleAndWatched => {
-                            sender.parker.unpark();
-                            break;
-                        }
-                        Finish::Extended => order = order.next_round(),
-                    }
-                },
-                Duty::Visit(visitor) => {
-                    self.thread.note_cpu();
-                    visitor.help(local);
-                    // Idle before the job can end, so that its caller's next job finds this worker.
-                    self.mailbox.finish();
-                }
-            }
-        }
-        local.run_exit_hooks();
-        pool.budget.leave();
+    /// Whether a thread or task keeps it between teams.
+    pub fn is_kept(&self) -> bool {
+        !matches!(self.owner(), OwnerId::ANYONE | OwnerId::TASKS | OwnerId::RETIRED)
+    }
+
+    pub fn is_in_pool(&self) -> bool {
+        matches!(self.owner(), OwnerId::ANYONE | OwnerId::TASKS)
+    }
+
+    /// Returns it to the pool, if `owner` still keeps it.
+    pub fn dismiss(&self, owner: OwnerId) {
+        _ = self.owner.compare_exchange(owner.0, OwnerId::ANYONE.0, SeqCst, Relaxed);
     }
 
     #[inline]
-    fn obey(&self, order: Order, local: &Local) {
-        self.thread.note_cpu();
-        match order {
-            Order::Help { job, first_seat, end_seat, .. } => {
-                // SAFETY: the order was accepted and is not over, so its sender is still waiting.
-                unsafe { job.get() }.help(local, first_seat.into()..end_seat.into());
-            }
-            Order::Encore { job, seat } => {
-                // SAFETY: likewise.
-                unsafe { job.get() }.encore(local, seat.into());
-            }
-            Order::Call(function) => {
-                self.is_on_call.store(true, Relaxed);
-                function(local);
-                self.is_on_call.store(false, Relaxed);
-            }
-            Order::LookAround | Order::Exit => {}
+    pub fn is_of(&self, class: &Class) -> bool {
+        self.class.load(Relaxed) == ptr::from_ref(class).addr()
+    }
+
+    /// Whether it may work for `client`. One that is kept has to, even if its owner has changed class.
+    #[inline]
+    pub fn serves(&self, client: OwnerId, class: &Class) -> bool {
+        self.owner().serves(client) && (self.is_of(class) || self.is_kept())
+    }
+
+    /// Takes it out of its rest. Returns whether it had one.
+    #[inline]
+    pub fn wake(&self, budget: &Budget) -> bool {
+        let rest = self.lease.wake();
+        if rest == Rest::Asleep {
+            budget.add(1);
         }
+        if rest != Rest::Spinning {
+            self.thread.parker.unpark();
+        }
+        rest != Rest::Spinning
+    }
+
+    /// Reserves it if it is idle, no job is counting on it, and it `suits`. `own` is a gang whose
+    /// engagement is the calling thread's own.
+    #[inline]
+    pub fn reserve(
+        &'static self,
+        board: &Board,
+        own: Option<&Gang>,
+        suits: impl Fn(State) -> bool,
+    ) -> Option<Reserved> {
+        let is_engaged = |Place { gang, seat }| {
+            own.is_none_or(|own| own.index != gang) && board.gang(gang).is_engaged(seat)
+        };
+        let is_free = |state: State| suits(state) && !state.place().is_some_and(is_engaged);
+        loop {
+            let state = self.lease.state();
+            if state.is_busy() || !is_free(state) {
+                return None;
+            }
+            if let Some(reservation) = self.lease.reserve(state) {
+                if is_free(state) {
+                    return Some(Reserved { worker: self, reservation });
+                }
+                reservation.release();
+            }
+        }
+    }
+
+    /// Reserves a retired record, for a thread that is about to start.
+    pub fn revive(&'static self, class: &Class) -> Reserved {
+        self.class.store(ptr::from_ref(class).addr(), Relaxed);
+        loop {
+            // One who saw it before it retired may be about to find that out.
+            if let Some(reservation) = self.lease.reserve(self.lease.state()) {
+                return Reserved { worker: self, reservation };
+            }
+            crate::os::thread::yield_core();
+        }
+    }
+}
+
+/// A worker that waits for this thread's word.
+#[must_use]
+pub struct Reserved {
+    pub(super) worker: &'static Worker,
+    pub(super) reservation: Reservation<'static, Order>,
+}
+
+impl Reserved {
+    pub fn release(self) {
+        self.reservation.release();
+    }
+
+    pub(super) fn set_owner(&self, owner: OwnerId) {
+        self.worker.owner.store(owner.0, Release);
+    }
+
+    pub(super) fn order(self, budget: &Budget, order: Order) {
+        match order {
+            Order::Call(..) => self.worker.is_drafted.store(true, Relaxed),
+            Order::Help(..) => {}
+            Order::Exit => self.set_owner(OwnerId::RETIRED),
+        }
+        self.reservation.order(order);
+        self.worker.wake(budget);
     }
 }

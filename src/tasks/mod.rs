@@ -99,6 +99,11 @@ pub fn limit_changed(kind: Kind) {
     runner::summon_as_needed(Queue::of(kind), Local::current(), u32::MAX);
 }
 
+/// As `limit_changed`, for both kinds.
+pub fn limits_changed() {
+    [Kind::IntraOp, Kind::InterOp].into_iter().for_each(limit_changed);
+}
+
 /// Whether an inter-op task of a higher priority seems to be waiting for its turn.
 #[inline]
 pub fn is_waiting_above(priority: i64) -> bool {

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 
-use crate::scheduler::{Local, Pool};
+use crate::scheduler::Local;
 
 /// Even a small stack has room for this many steps.
 const ALWAYS_NESTED: u32 = 8;
@@ -24,7 +24,7 @@ thread_local! {
 /// Takes a step now or, deep in a chain, when the one that this thread is in has ended.
 pub fn unnested(local: &Local, step: impl FnOnce(&Local) + 'static) {
     let depth = DEPTH.get();
-    if depth >= ALWAYS_NESTED && !local.has_stack_for_task(Pool::get()) {
+    if depth >= ALWAYS_NESTED && !local.has_stack_for_task() {
         return POSTPONED.with(|steps| steps.borrow_mut().push_back(Box::new(step)));
     }
     DEPTH.set(depth + 1);

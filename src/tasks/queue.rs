@@ -44,12 +44,13 @@ impl Queues {
     pub fn get() -> &'static Self {
         QUEUES.get().unwrap_or_else(|| {
             let pool = Pool::get();
+            pool.on_more_cores.get_or_init(|| Box::new(super::limits_changed));
             QUEUES.init(|| Self::new(pool)).0
         })
     }
 
     fn new(pool: &'static Pool) -> Self {
-        let cpus = pool.allowed_cpus.iter().max().map_or(1, |last| last + 1);
+        let cpus = pool.cpus_in_use().last().map_or(1, |last| last + 1);
         let queue = |kind| Queue {
             pool,
             kind,

@@ -8,7 +8,7 @@ use crate::os::FpMode;
 use crate::os::clock::{self, MICROSECOND, Nanos};
 use crate::protocol::deques::SHARED;
 use crate::rules::Rule;
-use crate::scheduler::{Keeper, Local, Order, Refusal, Spin, Turn, lock};
+use crate::scheduler::{self, Local, OwnerId, Refusal, Spin, Turn, lock};
 use crate::settings::Pools;
 
 /// A searcher takes a lone task once it has seen it twice, this far apart. A launcher that waits at
@@ -33,12 +33,12 @@ pub fn is_separate(queue: &Queue) -> bool {
 /// Finds a thread for a searcher that has been enlisted.
 #[inline(never)]
 fn summon(queue: &Queue, local: &Local) -> Result<(), Refusal> {
-    let client = if is_separate(queue) { Keeper::TASKS } else { Keeper::ANYONE };
-    let order = Order::Call(match queue.kind {
-        Kind::InterOp => |local| serve(Queue::of(Kind::InterOp), local),
-        Kind::IntraOp => |local| serve(Queue::of(Kind::IntraOp), local),
-    });
-    queue.pool.draft(client).map(|worker| _ = worker.send(queue.pool, local, order))
+    let client = if is_separate(queue) { OwnerId::TASKS } else { OwnerId::ANYONE };
+    let serve: fn() = match queue.kind {
+        Kind::InterOp => || Local::with(|local| serve(Queue::of(Kind::InterOp), local)),
+        Kind::IntraOp => || Local::with(|local| serve(Queue::of(Kind::IntraOp), local)),
+    };
+    scheduler::draft(local, client).map(|worker| worker.call(local, serve))
 }
 
 /// For a launcher, whose task has a `backlog` with it. If there is no thread to be had and no other
@@ -51,7 +51,7 @@ pub fn summon_or_serve(queue: &Queue, local: &Local, backlog: u32) {
         if !queue.runners.leave(1) {
             FpMode::preserved(|| serve(queue, local));
         }
-        queue.pool.warn_of(&refusal);
+        scheduler::warn_of(&refusal);
     }
 }
 
@@ -65,7 +65,7 @@ pub fn summon_as_needed(queue: &Queue, local: &Local, most: u32) -> bool {
         }
         if let Err(refusal) = summon(queue, local) {
             queue.runners.leave(0);
-            queue.pool.warn_of(&refusal);
+            scheduler::warn_of(&refusal);
             return false;
         }
     }
@@ -211,7 +211,7 @@ impl Runner<'_> {
     /// Watches the queue, until this thread has a task, or is better used, or better asleep.
     fn search(&mut self, own: usize) -> Option<Arc<Task>> {
         let (queue, pool) = (self.queue, self.queue.pool);
-        let mut spin = Spin::for_task(pool);
+        let mut spin = Spin::for_task(self.local);
         let (mut glance, mut last_launch, mut may_stay) = (SHORTEST_GLANCE, clock::now(), true);
         let (mut seen, mut traffic) = (None, queue.traffic());
         while !self.is_surplus() {

@@ -72,7 +72,7 @@ impl Task {
             // A lane's thread would bury the task under the lane's work, which may wait for it too.
             is_for_this_thread
                 && OwnLane::of(local).is_none()
-                && local.has_stack_for_task(queue.pool)
+                && local.has_stack_for_task()
                 && step.run_here(local, queue)
         };
         self.with_step(run) == Some(true) && self.is_ready()
@@ -93,7 +93,7 @@ impl Task {
                 || time_left() == Some(Duration::ZERO)
                 || lane.is_some_and(OwnLane::has_work)
         };
-        if spin_until(pool, is_over) {
+        if spin_until(local, is_over) {
             return;
         }
         let is_stranded = local.while_blocked(pool, || {
@@ -150,9 +150,9 @@ impl Task {
 const QUEUES: [Kind; 2] = [Kind::InterOp, Kind::IntraOp];
 
 /// Returns false when it is time to sleep.
-fn spin_until(pool: &'static Pool, is_over: impl Fn() -> bool) -> bool {
+fn spin_until(local: &Local, is_over: impl Fn() -> bool) -> bool {
     let queue = Queue::of(Kind::InterOp);
-    let (mut spin, mut last_look) = (Spin::for_task(pool), clock::now());
+    let (mut spin, mut last_look) = (Spin::for_task(local), clock::now());
     while spin.keep_on() {
         if is_over() {
             return true;

@@ -1,55 +1,83 @@
-//! Teams: members that each have a thread of their own, so that they may wait for each other.
+//! Teams: jobs whose units are members, which may wait for each other.
 //!
-//! Every thread is reserved before any member starts (`lease`), so a team runs whole or not at all.
-//! A flexible team instead starts with the helpers that a loop would get, and `watchdog` sees to it
-//! that the other members get threads if they turn out to need them.
+//! A team ends with no barrier: each member's thread leaves when its body returns, and the caller waits
+//! for them all. A member that then has work for the others has them recalled.
 
-mod lease;
+mod barrier;
 mod open;
-mod team;
-mod watchdog;
-mod with_barrier;
 
-pub use open::OpenTeam;
-pub use team::{Members, Team, started};
-pub use watchdog::start_absent_members;
-pub use with_barrier::{Member, run_with_barrier};
+use std::ops::Range;
 
-use crate::error::Outcome;
-use crate::scheduler::{Local, Offers, Origin};
+pub use barrier::{Member, TeamBarrier, run_with_barrier};
+pub use open::{OpenTeam, Room};
 
-/// Where a team's threads come from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Staffing {
-    /// Idle or new workers, which go back to the pool afterwards.
-    Leased,
-    /// As `Leased`, for members that spin on each other and never yield.
-    Spinning,
-    /// The caller's crew, unless it is inside a job: then as `Leased`.
-    Kept,
-    /// Any workers, and a thread that has finished one member may run another.
-    Flexible,
-    /// As `Flexible`, but every member gets a thread at the start, unless the last team of the same
-    /// code that showed anything did without. Members that spin on each other would otherwise wait for
-    /// the watchdog in every region.
-    Learning,
+use crate::error::{CallbackResult, Error};
+use crate::observe::{Counter, Kind, Totals};
+use crate::scheduler::{Concurrency, Cursor, Lead, Local, Origin, Plan, Pool, Portion, Work};
+
+/// How many teams of two or more have started.
+pub fn started() -> u64 {
+    Totals::now()[Counter::Teams]
 }
 
-pub struct Plan {
-    pub size: u32,
-    pub staffing: Staffing,
-    /// Whether to keep asking for a thread that the system has refused.
-    pub retries: bool,
-    pub origin: Origin,
+/// What a team's members do.
+pub trait Members: Sync {
+    fn run(&self, member: u32) -> CallbackResult;
+
+    /// The member has returned, and any failure is on record.
+    fn leave(&self, _member: u32) {}
+
+    fn run_again(&self, _member: u32) {}
 }
 
+struct Team<M>(M);
+
+impl<M: Members> Work for Team<M> {
+    #[inline]
+    fn run(&self, cursor: &mut Cursor) {
+        while let Some(Range { start: member, .. }) = cursor.take() {
+            cursor.span(member, |cursor| cursor.call(member, || self.0.run(member)));
+            self.0.leave(member);
+            cursor.note_end(member);
+        }
+    }
+
+    fn run_again(&self, cursor: &mut Cursor) {
+        let member = cursor.seat();
+        cursor.span(member, |cursor| cursor.call_with(member, |_| self.0.run_again(member)));
+    }
+}
+
+/// Gets the threads of a team of `size`.
 #[inline]
-pub fn run<M: Members>(plan: &Plan, members: M) -> Outcome {
-    let local = Local::current();
-    let mut team = Team::new(plan, local, members);
-    team.lease_threads(plan, local)?;
-    let mut offers = Offers::default();
-    let started = team.start(local, &mut offers);
-    let result = team.members.run(&team, 0);
-    team.finish(local, &offers, started, result)
+fn assemble(
+    local: &Local,
+    size: u32,
+    concurrency: Concurrency,
+    origin: Origin,
+) -> Result<(Plan, Lead), Error> {
+    const LEASED: Concurrency =
+        Concurrency::AtStart { keeps_threads: false, spins: false, retries: true };
+    let mut plan = Plan {
+        kind: Kind::Team,
+        origin,
+        size: size.into(),
+        threads: local.threads(),
+        units: size,
+        seats: size,
+        width: size.min(Pool::get().usable_cores()),
+        concurrency,
+        portion: Portion::One,
+    };
+    loop {
+        let lead = Lead::new(local, &plan);
+        let lead =
+            lead.map_err(|why| Error::NoThreads(format!("no team of {size}: {why}").into()))?;
+        if plan.concurrency != Concurrency::OnStall || lead.is_watched() {
+            local.observer.count(Counter::Teams, (size > 1).into());
+            return Ok((plan, lead));
+        }
+        lead.abandon(local);
+        plan.concurrency = LEASED;
+    }
 }

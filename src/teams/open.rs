@@ -1,38 +1,62 @@
-//! A team whose member 0 is the code between two calls, as older compilers open their regions.
+//! A team whose member 0 is the code between two calls.
+//!
+//! It is on the heap, so its members are safe even if the caller never comes back: `pthread_exit` may
+//! end that thread in mid-team.
 
-use super::team::Started;
-use super::{Members, Plan, Team};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+
+use super::{Members, Team, assemble};
 use crate::error::Error;
-use crate::scheduler::{Local, Offers};
+use crate::observe::{Kind, OpenSpan};
+use crate::scheduler::{Concurrency, Job, Local, Origin, Started};
 
-/// The team comes first, so that a pointer to this is one to it.
-#[repr(C)]
 pub struct OpenTeam<M> {
-    team: Team<M>,
-    offers: Offers,
-    started: Option<Started>,
+    job: Job<Team<M>>,
+    caller: Cell<Option<(Started, Option<OpenSpan>)>>,
 }
 
+/// Room for a team, which its caller may keep between teams.
+pub type Room<M> = MaybeUninit<OpenTeam<M>>;
+
 impl<M: Members> OpenTeam<M> {
-    pub fn open(plan: &Plan, members: M) -> Result<*mut Self, Error> {
-        let local = Local::current();
-        let team = Team::new(plan, local, members);
-        let mut open = Box::new(Self { team, offers: Offers::default(), started: None });
-        open.team.lease_threads(plan, local)?;
-        let open = Box::into_raw(open);
-        // SAFETY: the box lives until `close`, and other threads borrow only its team.
-        unsafe { (*open).started = Some((*open).team.start(local, &mut (*open).offers)) };
-        Ok(open)
+    /// Starts members 1 and up, and leaves the caller in member 0's context.
+    ///
+    /// # Safety
+    /// If this succeeds, `room` is not touched or freed until `close` has returned.
+    #[inline]
+    pub unsafe fn open(
+        local: &Local,
+        room: &mut Room<M>,
+        size: u32,
+        concurrency: Concurrency,
+        origin: Origin,
+        members: M,
+    ) -> Result<(), Error> {
+        let (plan, lead) = assemble(local, size, concurrency, origin)?;
+        let job = Job::new(local, &plan, &lead, Team(members));
+        let team = &*room.write(Self { job, caller: Cell::new(None) });
+        // SAFETY: by this function's contract.
+        let mut started = unsafe { team.job.start(local, lead) };
+        started.keep_first_unit();
+        team.job.region().begin_callback(local, 0);
+        team.caller.set(Some((started, local.observer.open_span(|| team.job.region().label))));
+        Ok(())
     }
 
+    /// Ends member 0, and waits for the others.
+    ///
     /// # Safety
-    /// `open` is the innermost team that this thread has opened and not closed.
-    pub unsafe fn close(open: *mut Self) {
-        // SAFETY: as in `open`; nobody borrows the team once it has finished.
-        unsafe {
-            let started = (*open).started.take().expect("the team has started");
-            _ = (*open).team.finish(Local::current(), &(*open).offers, started, Ok(()));
-            drop(Box::from_raw(open));
-        }
+    /// `room` holds the innermost team that this thread has opened and not closed.
+    #[inline]
+    pub unsafe fn close(local: &Local, room: *mut Room<M>) {
+        // SAFETY: by this function's contract.
+        let team = unsafe { (*room).assume_init_ref() };
+        let (started, span) = team.caller.take().expect("the team has started");
+        local.observer.close_span(span, Kind::Team, 0);
+        team.job.region().end_callback(local, Ok(()));
+        _ = team.job.finish(local, started);
+        // SAFETY: nobody borrows the team once it has finished.
+        unsafe { (*room).assume_init_drop() };
     }
 }

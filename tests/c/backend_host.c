@@ -142,7 +142,8 @@ CASE(a_helper_starts_with_the_chunk_of_its_index) {
   lend(lends_in_turn);
   int order = 0;
   in_each_chunk(4, note_order, &order);
-  CHECK_EQ(order, 3120);
+  // It then takes those of the helpers that have not come, nearest first.
+  CHECK_EQ(order, 3210);
 }
 
 static _Thread_local void* device;

@@ -42,23 +42,22 @@ CASE(a_child_of_a_pinned_worker_gets_every_cpu, "cpus=0 TREADLE_PIN=1") {
   CHECK_OK(finish_on_worker(start(fork_from_worker, &allowed)));
 }
 
-static int32_t expect_cpus_on_workers(void* expected) {
-  return treadle_get_thread_num() > 0 ? expect_cpus(expected) : 0;
-}
-
-static void* call_from_one_cpu(void* allowed) {
+static void* call_from_one_cpu(void* unused) {
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
   CHECK_OK(real_setaffinity(0, sizeof one, &one));
-  in_each_member(3, expect_cpus_on_workers, allowed);
-  expect_cpus(&one);
-  return NULL;
+  in_each_member(3, expect_cpus, &one);
+  return unused;
 }
 
-CASE(workers_do_not_inherit_a_pinned_callers_cpu, "cpus=0") {
+CASE(each_caller_gets_workers_on_its_own_cpus, "cpus=0") {
   cpu_set_t allowed = real_cpus();
-  join(spawn(call_from_one_cpu, &allowed));
+  for (int round = 0; round < 2; round++) {
+    join(spawn(call_from_one_cpu, NULL));
+    in_each_member(3, expect_cpus, &allowed);
+  }
+  CHECK_EQ(machine.pin_requests, 0);
 }
 
 static atomic_int pinned_to[CPU_SETSIZE];

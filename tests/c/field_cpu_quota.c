@@ -119,3 +119,39 @@ CASE(a_count_from_the_environment_wins_but_helpers_keep_to_the_quota,
   check_sum(treadle_parallel_for, 10000000);
   CHECK_EQ(machine.threads_started, 1);
 }
+
+static void work_until_cores_are(const char* line) {
+  while (!strstr(parallel_info(), line)) {
+    check_loops(NULL);
+  }
+}
+
+CASE(the_budget_follows_the_quota_and_no_callers_count_does, "cpus=16 OMP_NUM_THREADS=4") {
+  pretend_v2("100000 100000\n");
+  check_loops(NULL);
+  CHECK_EQ(machine.threads_started, 0);
+  pretend_v2("400000 100000\n");
+  // Nothing but loops, until the library has found out by itself.
+  while (machine.threads_started == 0) {
+    in_each_chunk(4, pause_briefly, NULL);
+  }
+  check_a_helper_comes();
+  pretend_v2("100000 100000\n");
+  work_until_cores_are("usable cores: 1 ");
+  gauge inside = {0};
+  in_each_chunk(4, visit_gauge, &inside);
+  CHECK(inside.peak == 1 && chunks_of_a_loop() == 4);
+}
+
+static void* expect_count(void* count) {
+  CHECK_EQ(treadle_get_num_threads(), *(int*)count);
+  return NULL;
+}
+
+CASE(the_default_count_follows_the_mask_for_new_callers, "cpus=2") {
+  check_loops(NULL);
+  pretend_cpus(6);
+  work_until_cores_are("usable cores: 6 ");
+  expect_count(&(int){2});
+  join(spawn(expect_count, &(int){6}));
+}

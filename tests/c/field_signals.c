@@ -8,55 +8,49 @@ static sigset_t blocked_signals(void) {
   return blocked;
 }
 
-static int32_t check_worker_mask(void* ctx) {
-  if (gettid() == getpid()) {
-    return 0;
-  }
-  const int asynchronous[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,  SIGUSR1, SIGUSR2,
-                              SIGALRM, SIGCHLD, SIGTSTP, SIGWINCH, SIGRTMIN};
-  const int faults_and_profiling[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
+static int32_t expect_mask(void* expected) {
   sigset_t blocked = blocked_signals();
-  for (int i = 0; i < COUNT_OF(asynchronous); i++) {
-    CHECK_EQ(sigismember(&blocked, asynchronous[i]), 1);
-  }
-  for (int i = 0; i < COUNT_OF(faults_and_profiling); i++) {
-    CHECK_EQ(sigismember(&blocked, faults_and_profiling[i]), 0);
-  }
-  return count_task(ctx);
-}
-
-static void check_masks_with_caller_blocking(const sigset_t* signals) {
-  CHECK_OK(pthread_sigmask(SIG_SETMASK, signals, NULL));
-  sigset_t before = blocked_signals();
-  atomic_int workers = 0;
-  with_a_helper(treadle_parallel_for, check_worker_mask, &workers);
-  in_each_member(4, check_worker_mask, &workers);
-  CHECK_OK(finish_on_worker(start(check_worker_mask, &workers)));
-  CHECK_EQ(workers, 5);
-  CHECK_OK(treadle_shutdown());
-  sigset_t after = blocked_signals();
   for (int signal = 1; signal < NSIG; signal++) {
-    CHECK_EQ(sigismember(&after, signal), sigismember(&before, signal));
+    CHECK_EQ(sigismember(&blocked, signal), sigismember(expected, signal));
   }
+  return 0;
 }
 
-CASE(workers_have_their_own_mask_and_the_caller_keeps_its, BOTH_POOL_MODES) {
+static void* call_with_mask(void* signals) {
+  CHECK_OK(pthread_sigmask(SIG_SETMASK, signals, NULL));
+  sigset_t own = blocked_signals();
+  with_a_helper(treadle_parallel_for, expect_mask, &own);
+  in_each_member(4, expect_mask, &own);
+  expect_mask(&own);
+  return NULL;
+}
+
+CASE(helpers_have_their_callers_mask, BOTH_POOL_MODES) {
   sigset_t signals;
   sigemptyset(&signals);
-  check_masks_with_caller_blocking(&signals);
+  join(spawn(call_with_mask, &signals));
+  sigaddset(&signals, SIGUSR1);
+  join(spawn(call_with_mask, &signals));
   sigfillset(&signals);
-  check_masks_with_caller_blocking(&signals);
+  join(spawn(call_with_mask, &signals));
+}
+
+CASE(so_has_a_thread_that_is_woken_for_a_task, BOTH_POOL_MODES) {
+  sigset_t own = blocked_signals();
+  CHECK_OK(finish_on_worker(start(expect_mask, &own)));
 }
 
 // On a worker, its default action would end the process.
-CASE(a_signal_blocked_after_workers_started_stays_pending) {
+CASE(sleeping_workers_take_no_signal) {
   check_all_kinds_of_work();
+  await_silence();
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   CHECK_OK(pthread_sigmask(SIG_BLOCK, &signals, NULL));
   CHECK_OK(kill(getpid(), SIGTERM));
-  check_all_kinds_of_work();
+  check_loops(NULL);
+  check_team(4);
   CHECK_EQ(sigwaitinfo(&signals, NULL), SIGTERM);
 }
 

@@ -1,7 +1,6 @@
-// A warm loop costs no allocation on any thread, and no system call but those of waiting.
+// A warm loop costs no allocation on any thread. scripts/test-manycore counts its system calls.
 #include "support/heap.h"
 #include "support/runner.h"
-#include "support/syscalls.h"
 #include "support/work.h"
 
 static int32_t add_tile(void* ctx, const int64_t* begin, const int64_t* end) {
@@ -19,17 +18,14 @@ static int32_t add_sums(void* ctx, void* left, const void* right) {
   return 0;
 }
 
-// These spin where other tests sleep, as sleeping is a system call.
-static int32_t spin_until_helped(void* ctx) {
-  for (++*(atomic_int*)ctx; *(atomic_int*)ctx < treadle_get_num_threads();) {
-    sched_yield();
-  }
+static int32_t wait_until_helped(void* arrived) {
+  meet(arrived, treadle_get_num_threads());
   return check_loops(NULL);
 }
 
 static void run_helped_loop(void) {
   atomic_int arrived = 0;
-  in_each_chunk(treadle_get_num_threads(), spin_until_helped, &arrived);
+  in_each_chunk(treadle_get_num_threads(), wait_until_helped, &arrived);
 }
 
 static void run_loops(int rounds) {
@@ -73,25 +69,4 @@ CASE(nor_does_it_with_hooks) {
   const treadle_hooks hooks = {.size = sizeof hooks, .capture = capture_context};
   CHECK_OK(treadle_add_hooks(&hooks, NULL, NULL));
   check_no_allocation();
-}
-
-static void report_system_call(int signal, siginfo_t* info, void* context) {
-  (void)signal, (void)context;
-  // Not FAIL, whose printing makes system calls that the filter forbids.
-  char text[32];
-  int length = snprintf(text, sizeof text, "\nsystem call %d\n", info->si_syscall);
-  _exit(write(STDOUT_FILENO, text, (size_t)length) == length ? 1 : 2);
-}
-
-CASE(a_warm_loop_makes_no_system_call_except_to_wait, WAIT_POLICIES, "cpus=2") {
-  // A waiter reads CPU clocks and its count of context switches to decide whether to spin on. The
-  // last two report the result.
-  const int allowed[] = {SYS_futex,     SYS_sched_yield, SYS_clock_gettime,
-                         SYS_getrusage, SYS_write,       SYS_exit_group};
-  struct sigaction action = {.sa_sigaction = report_system_call, .sa_flags = SA_SIGINFO};
-  CHECK_OK(sigaction(SIGSYS, &action, NULL));
-  run_loops(10);
-  filter_system_calls(allowed, COUNT_OF(allowed), SECCOMP_RET_ALLOW, SECCOMP_RET_TRAP);
-  run_loops(500);
-  _exit(0);
 }

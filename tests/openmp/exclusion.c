@@ -106,6 +106,25 @@ CASE(atomic_calls) {
   CHECK_EQ(__kmpc_atomic_fixed1u_shr_cpt(NULL, 0, &(uint8_t){0x80}, 3, 1), 0x10);
 }
 
+#ifdef __clang__
+CASE(a_sum_has_the_same_bits_whoever_comes_last, "KMP_DETERMINISTIC_REDUCTION=1") {
+  for (int members = 3; members <= 18; members += members < 6 ? 1 : 12) {
+    double first = 0;
+    for (int last = 0; last < members; last++) {
+      double sum = 0;
+#pragma omp parallel num_threads(members) reduction(+ : sum)
+      {
+        int number = omp_get_thread_num();
+        usleep(number == last ? 2000 : 0);
+        sum += number == 0 ? 1e16 : number == 2 ? -1e16 : number;
+      }
+      first = last == 0 ? sum : first;
+      CHECK(sum == first);
+    }
+  }
+}
+#endif
+
 CASE(reductions_at_each_team_size) {
   for (int members = 1; members <= 9; members++) {
     int sum = 0, twice = 0, bins[3] = {0};
@@ -134,7 +153,7 @@ CASE(a_large_team_sums_floats_in_a_fixed_tree) {
     float sum = 0;
 #pragma omp parallel num_threads(7) reduction(+ : sum)
     sum += v[omp_get_thread_num()];
-    CHECK(sum == ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + v[6]));
+    CHECK(sum == (v[0] + v[1] + v[2] + v[3]) + (v[4] + v[5] + v[6]));
   }
 }
 #endif

@@ -1,4 +1,6 @@
 // Forks, exits, and callers that come and go.
+#include <setjmp.h>
+
 #include "../c/support/heap.h"
 #include "support/regions.h"
 
@@ -17,7 +19,7 @@ CASE(a_child_forked_after_regions_has_its_own_teams) {
   check_constructs();
   in_child(work_in_child, &(int){3});
   check_whole_team(DEFAULT_CPUS);
-  check_threads_started(DEFAULT_CPUS - 1);
+  CHECK_EQ(machine.threads_started, DEFAULT_CPUS - 1);
 }
 
 CASE(a_child_forked_while_others_run_regions_has_too) {
@@ -91,6 +93,95 @@ static void exit_from_a_member(void) {
 
 CASE(exit_inside_a_region) { check_exits(exit_from_a_member); }
 
+static void* end_inside_a_region(void* leaver) {
+#pragma omp parallel num_threads(2)
+  {
+    // The region's variables end with the first member's stack.
+    const bool leaves = omp_get_thread_num() == *(int*)leaver;
+#pragma omp barrier
+    if (leaves) {
+      pthread_exit(NULL);
+    }
+  }
+  FAIL("the region has ended");
+}
+
+static void leave_threads_ended_in_regions(void) {
+  static int first = 0, second = 1;
+  join(spawn(end_inside_a_region, &first));
+  spawn(end_inside_a_region, &second);
+  linger();
+  check_constructs();
+}
+
+// Python ends its daemon threads so.
+CASE(pthread_exit_inside_a_region) { check_exits(leave_threads_ended_in_regions); }
+
+CASE(the_process_ends_with_the_last_of_its_own_threads) {
+  check_constructs();
+  check_all_kinds_of_work();
+  pthread_exit(NULL);
+}
+
+static void* jump_out_of_regions_of_one(void* unused) {
+  static _Thread_local jmp_buf prompt;
+  for (volatile int round = 0; round < 3; round++) {
+    if (!setjmp(prompt)) {
+#pragma omp parallel num_threads(1)
+      longjmp(prompt, 1);
+    }
+    check_whole_team(3);
+  }
+  return unused;
+}
+
+// As an interpreter's errors do.
+CASE(longjmp_out_of_a_region_of_one) { join(spawn(jump_out_of_regions_of_one, NULL)); }
+
+static void* stay_in_a_region(void* task) {
+  in_each_omp_member(2, block, task);
+  return NULL;
+}
+
+CASE(a_pause_ends_idle_threads_and_waits_for_no_region) {
+  blocker other = {0};
+  check_whole_team(3);
+  CHECK_OK(omp_pause_resource_all(omp_pause_soft));
+  AWAIT(other_threads().count == 0);
+  pthread_t caller = spawn(stay_in_a_region, &other);
+  AWAIT(other.entered);
+  check_whole_team(3);
+  CHECK_OK(omp_pause_resource_all(omp_pause_hard));
+  other.open = true;
+  join(caller);
+}
+
+static void* open_a_wide_region(void* unused) {
+  check_whole_team(5 * DEFAULT_CPUS);
+  return unused;
+}
+
+CASE(spare_threads_end) {
+  CHECK_EQ(omp_get_max_threads(), DEFAULT_CPUS);
+  join(spawn(open_a_wide_region, NULL));
+  // And the monitor.
+  AWAIT(other_threads().count <= DEFAULT_CPUS + 1);
+}
+
+// A thread's first allocation reserves an arena of 64 MiB.
+CASE(workers_allocate_nothing, STRICT) {
+  CHECK_EQ(omp_get_max_threads(), DEFAULT_CPUS);
+  long sum = 0;
+#pragma omp parallel num_threads(16)
+  for (int round = 0; round < 8; round++) {
+#pragma omp for schedule(dynamic) reduction(+ : sum)
+    for (int i = 0; i < 1000; i++) {
+      sum += omp_get_thread_num() > 0 ? own_allocations : 0;
+    }
+  }
+  CHECK(sum == 0 && own_allocations > 0);
+}
+
 static void work_at_exit(void) {
   CHECK_OK(atexit(check_constructs));
   check_constructs();
@@ -151,7 +242,7 @@ CASE(alternating_sizes_start_no_new_threads) {
     omp_set_num_threads(1 + round % 5);
     check_constructs();
   }
-  check_threads_started(7);
+  CHECK_EQ(machine.threads_started, 7);
 }
 
 CASE(there_are_no_threads_before_the_first_team) {

@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include "../c/support/process.h"
+#include "../c/support/work.h"
 
 static _Thread_local int pinned_to = -1;
 
@@ -73,19 +74,40 @@ static int cpus_of(pid_t thread) {
 
 static void check_cpus(const void* count) { CHECK_EQ(cpus_of(0), *(const int*)count); }
 
-CASE(binding_ends_with_the_region, "cpus=0 OMP_PLACES=threads") {
-  int all = cpus_of(0);
+static void check_each_member_is_bound(void) {
 #pragma omp parallel num_threads(3)
-  {
-    CHECK_EQ(cpus_of(0), 1);
+  CHECK_EQ(cpus_of(0), 1);
+}
+
+CASE(binding_is_kept_between_regions_but_not_by_a_child, "cpus=0 OMP_PLACES=threads") {
+  int all = cpus_of(0);
+  check_each_member_is_bound();
+  int requests = machine.pin_requests;
+  for (int round = 0; round < 100; round++) {
+    check_each_member_is_bound();
+  }
+  CHECK_EQ(machine.pin_requests, requests);
+#pragma omp parallel num_threads(3)
 #pragma omp single
-    in_child(check_cpus, &all);
-  }
-  check_cpus(&all);
-  thread_list workers = other_threads();
-  for (int i = 0; i < workers.count; i++) {
-    CHECK_EQ(cpus_of(workers.ids[i]), all);
-  }
+  in_child(check_cpus, &all);
+}
+
+static void* bind_a_team(void* unused) {
+  check_each_member_is_bound();
+  return unused;
+}
+
+static int32_t expect_cpus(void* count) {
+  check_cpus(count);
+  return 0;
+}
+
+CASE(a_worker_is_freed_when_it_works_for_someone_else, "cpus=0 OMP_PLACES=threads") {
+  int all = cpus_of(0);
+  CHECK(treadle_get_num_threads() > 0);
+  join(spawn(bind_a_team, NULL));
+  in_each_member(3, expect_cpus, &all);
+  CHECK_EQ(machine.threads_started, 2);
 }
 
 CASE(the_affinity_format, "OMP_AFFINITY_FORMAT=%0.3n|%3N|%.3a|%{nesting_level}%%|%A|%z") {

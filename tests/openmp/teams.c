@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include "../c/support/log.h"
+#include "../c/support/graph.h"
 #include "support/regions.h"
 
 CASE(a_team_is_never_shrunk, "cpus=1", "cpus=2 OMP_WAIT_POLICY=passive", "cpus=0") {
@@ -98,12 +99,68 @@ static int32_t mark_in_a_task(void* arrived) {
   return 0;
 }
 
+static int32_t mark_in_a_node(void* arrived) {
+  int node = ++*(atomic_int*)arrived;
+  for (int round = 0; round < 30; round++) {
+#pragma omp parallel num_threads(3)
+    mark = node * 3 + omp_get_thread_num();
+    pause_briefly(NULL);
+#pragma omp parallel num_threads(3)
+    CHECK_EQ(mark, node * 3 + omp_get_thread_num());
+  }
+  return 0;
+}
+
+static void* allow_a_thread_when_one_has_ended(void* unused) {
+  // The main thread and its worker.
+  AWAIT(other_threads().count == 2);
+  machine.threads_allowed++;
+  return unused;
+}
+
 CASE(threadprivate_persists_for_each_caller, STRICT, STRICT " cpus=1") {
   CHECK_OK(treadle_set_num_interop_threads(4));
   atomic_int arrived = 0;
   treadle_future* task = start(mark_in_a_task, &arrived);
   on_many_threads(MARKING_CALLERS - 1, mark_and_come_back, &arrived);
   CHECK_OK(finish(task));
+}
+
+CASE(and_for_each_node_of_a_graph, STRICT) {
+  atomic_int arrived = 0;
+  treadle_graph* graph = new_graph();
+  for (int node = 0; node < MARKING_CALLERS; node++) {
+    add(graph, "node", mark_in_a_node, &arrived, NULL);
+  }
+  CHECK_OK(treadle_graph_run(graph, NULL, IN_PARALLEL));
+  treadle_graph_free(graph);
+}
+
+static void* mark_with_what_there_is(void* unused) {
+  omp_set_dynamic(1);
+#pragma omp parallel num_threads(2)
+  mark = -omp_get_num_threads();
+  CHECK_EQ(mark, -1);
+  return unused;
+}
+
+CASE(a_caller_that_is_refused_a_thread_does_not_get_anothers, STRICT) {
+  machine.threads_allowed = 1;
+#pragma omp parallel num_threads(2)
+  mark = 7;
+  join(spawn(mark_with_what_there_is, NULL));
+#pragma omp parallel num_threads(2)
+  CHECK_EQ(mark, 7);
+}
+
+CASE(the_monitor_gives_its_thread_up_to_a_team, STRICT) {
+  machine.counts_monitors = true;
+  machine.threads_allowed = 2;
+  check_whole_team(2);
+  CHECK_EQ(machine.monitors_started, 1);
+  pthread_t system = spawn(allow_a_thread_when_one_has_ended, NULL);
+  check_whole_team(3);
+  join(system);
 }
 
 CASE(an_inner_team_leaves_the_outer_teams_threadprivate_alone, STRICT) {
@@ -136,12 +193,12 @@ CASE(threads_return_when_their_caller_ends) {
   for (int i = 0; i < 50; i++) {
     join(spawn(open_a_team, NULL));
   }
-  check_threads_started(3);
+  CHECK_EQ(machine.threads_started, 3);
   for (int i = 0; i < 50; i++) {
     CHECK_OK(finish_on_worker(start(open_a_team_in_a_task, NULL)));
     AWAIT(other_threads_sleep());
   }
-  check_threads_started(4);
+  CHECK_EQ(machine.threads_started, 4);
 }
 
 enum { SERVERS = 100 };
@@ -165,7 +222,7 @@ static void* serve_in_turn(void* unused) {
 
 CASE(callers_that_take_turns_share_one_team, FLEXIBLE) {
   run_servers(serve_in_turn);
-  check_threads_started(3);
+  CHECK_EQ(machine.threads_started, 3);
 }
 
 static void* serve_at_once(void* unused) {

@@ -4,15 +4,15 @@
 //! The members take stripes until there are none, so the team is flexible: a late one has nothing to do.
 
 use std::cell::Cell;
+use std::env;
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{env, ptr};
 
 use crate::stripes::Stripes;
 use crate::treadle::{
-    MAX_TEAM, TEAM_IS_FLEXIBLE, TEAM_MAY_SHRINK, TeamPlan, treadle_get_num_threads,
-    treadle_internal_team_run,
+    MAX_TEAM, TEAM_IS_FLEXIBLE, TEAM_MAY_SHRINK, TeamPlan, TeamRoom, treadle_get_num_threads,
+    treadle_internal_team_close, treadle_internal_team_open,
 };
 
 /// It catches its own exceptions.
@@ -67,20 +67,23 @@ unsafe extern "C" fn parallel_for(backend: &Backend, count: c_int, body: Body, d
         members: threads.min(count) as u32,
         flags: TEAM_IS_FLEXIBLE | TEAM_MAY_SHRINK,
         body: take_part,
-        encore: take_part,
+        recalled: take_part,
         ctx: (&raw const job).cast_mut().cast(),
         code: body as *const c_void,
         data,
     };
     // SAFETY: the job outlives the team. If a thread is refused, no member has run.
     unsafe {
-        if treadle_internal_team_run(&plan) != 0 {
-            take_part(plan.ctx, ptr::null(), 0);
+        let mut team = TeamRoom::EMPTY;
+        let is_open = treadle_internal_team_open(&plan, &raw mut team) == 0;
+        take_part(plan.ctx, 0);
+        if is_open {
+            treadle_internal_team_close(&raw mut team);
         }
     }
 }
 
-unsafe extern "C" fn take_part(job: *mut c_void, _team: *const c_void, member: u32) {
+unsafe extern "C" fn take_part(job: *mut c_void, member: u32) {
     // SAFETY: it is the job in `parallel_for`.
     let job = unsafe { &*job.cast::<Loop>() };
     let outer = MEMBER.replace(member);

@@ -1,6 +1,6 @@
 //! What the adapter resets in a forked child.
 
-use crate::{locks, places};
+use crate::locks;
 
 // SAFETY: the loader calls each entry of this section once, and `at_load` needs no arguments.
 // Unit tests have no core to link to.
@@ -12,7 +12,6 @@ static AT_LOAD: extern "C" fn() = at_load;
 extern "C" fn at_load() {
     extern "C" fn in_child() {
         locks::after_fork();
-        places::after_fork();
     }
     // SAFETY: the library is never unloaded, so the handler stays valid.
     unsafe { libc::pthread_atfork(None, None, Some(in_child)) };

@@ -36,6 +36,7 @@ unsafe impl Sync for Launch {}
 
 struct Task<'a> {
     launch: &'a Launch,
+    number: u32,
     /// Set at its first barrier: the tasks that it found unstarted, if any.
     others: OnceCell<Option<OpenTeam<'a>>>,
 }
@@ -76,10 +77,10 @@ pub unsafe extern "C" fn TVMBackendParallelBarrier(
         return FAILED;
     };
     // SAFETY: it points to the calling task's own record.
-    let Task { launch, others } = unsafe { &*environment.sync_handle.cast::<Task>() };
+    let Task { launch, number, others } = unsafe { &*environment.sync_handle.cast::<Task>() };
     // SAFETY: the task drops the team when its lambda returns.
     others.get_or_init(|| unsafe { launch.start_the_rest() });
-    if launch.group.barrier(launch.tasks) { 0 } else { FAILED }
+    if launch.group.barrier().wait(*number) { 0 } else { FAILED }
 }
 
 fn check_version_once() -> Result<(), String> {
@@ -93,10 +94,10 @@ fn check_version_once() -> Result<(), String> {
 
 impl Launch {
     fn new(lambda: Lambda, data: *mut c_void, tasks: u32) -> Self {
-        Self { lambda, data, tasks, started: Default::default(), group: Group::default() }
+        Self { lambda, data, tasks, started: Default::default(), group: Group::new(tasks) }
     }
 
-    fn run(mut self) -> Result<(), Error> {
+    fn run(self) -> Result<(), Error> {
         let run_if_unstarted = |task| {
             if self.claim(task) {
                 self.run_task(task);
@@ -132,7 +133,7 @@ impl Launch {
     }
 
     fn run_task(&self, number: u32) {
-        let task = Task { launch: self, others: OnceCell::new() };
+        let task = Task { launch: self, number, others: OnceCell::new() };
         let mut environment =
             Environment { sync_handle: (&raw const task).cast(), num_task: self.tasks as i32 };
         // SAFETY: the launch's caller promises it.

@@ -1,19 +1,19 @@
 //! Loom models of the protocols. `mutations.txt` shows that each can fail.
 
 mod advert;
+mod alarm;
 mod barrier;
-mod claims;
 mod completion;
-mod encores;
 pub mod harness;
 mod hold;
-mod mailbox;
+mod lease;
 mod published;
-mod resizing;
+mod roll;
 mod runners;
+mod seat;
+mod share;
 mod signals;
 mod tally;
-mod thefts;
 mod watchers;
 
 use harness::{Data, model, share};

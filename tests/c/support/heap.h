@@ -1,5 +1,5 @@
-// Counts the allocations of every thread, by standing in front of glibc's allocator or by
-// listening to AddressSanitizer's.
+// Counts the allocations of every thread but the monitor, by standing in front of glibc's allocator
+// or by listening to AddressSanitizer's.
 #pragma once
 
 #include <errno.h>
@@ -8,12 +8,22 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "check.h"
+#include "machine.h"
 
 static struct {
   atomic_long allocations;
   atomic_long live_bytes;
 } heap;
+
+static _Thread_local long own_allocations;
+
+static inline void count_on_heap(int allocations, long bytes) {
+  own_allocations += allocations;
+  if (!is_monitor) {
+    heap.allocations += allocations;
+    heap.live_bytes += bytes;
+  }
+}
 
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)
@@ -30,12 +40,11 @@ void on_free(const void* block) __asm__("__sanitizer_free_hook");
 
 void on_malloc(const void* block, size_t size) {
   (void)block;
-  heap.allocations++;
-  heap.live_bytes += (long)size;
+  count_on_heap(1, (long)size);
 }
 
 void on_free(const void* block) {
-  heap.live_bytes -= is_live_block(block) ? (long)size_of_block(block) : 0;
+  count_on_heap(0, is_live_block(block) ? -(long)size_of_block(block) : 0);
 }
 
 static inline void ration_allocations(long count) {
@@ -57,8 +66,7 @@ void* glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 void glibc_free(void* block) __asm__("__libc_free");
 
 static void* note_allocation(void* block) {
-  heap.allocations++;
-  heap.live_bytes += (long)malloc_usable_size(block);
+  count_on_heap(1, (long)malloc_usable_size(block));
   return block;
 }
 
@@ -69,7 +77,7 @@ void* malloc(size_t size) { return RATIONED(glibc_malloc(size)); }
 void* calloc(size_t count, size_t size) { return RATIONED(glibc_calloc(count, size)); }
 
 void* realloc(void* block, size_t size) {
-  heap.live_bytes -= allocations_left > 0 ? (long)malloc_usable_size(block) : 0;
+  count_on_heap(0, allocations_left > 0 ? -(long)malloc_usable_size(block) : 0);
   return RATIONED(glibc_realloc(block, size));
 }
 
@@ -83,7 +91,7 @@ int posix_memalign(void** out, size_t alignment, size_t size) {
 }
 
 void free(void* block) {
-  heap.live_bytes -= (long)malloc_usable_size(block);
+  count_on_heap(0, -(long)malloc_usable_size(block));
   glibc_free(block);
 }
 

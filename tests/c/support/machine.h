@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -28,8 +29,11 @@ static struct {
   int (*on_pin)(const cpu_set_t* mask);
   atomic_int pin_requests;
 
-  // The library's threads only: a case starts its own with `spawn`.
+  // The library's threads only: a case starts its own with `spawn`. A monitor is refused as any other
+  // thread is, but is counted apart unless `counts_monitors`.
   atomic_int threads_started;
+  atomic_int monitors_started;
+  bool counts_monitors;
   atomic_int threads_refused;
   atomic_int threads_allowed;
   // While set, new threads exist but get no CPU.
@@ -100,12 +104,14 @@ int open64(const char* path, int flags, ...) {
 typedef void* (*thread_fn)(void*);
 
 static int (*real_pthread_create)(pthread_t*, const pthread_attr_t*, thread_fn, void*);
+static int (*real_pthread_setname_np)(pthread_t, const char*);
 
 // At load, because dlsym takes a lock that a fork could strand.
 __attribute__((constructor)) static void find_pthread_create(void) {
   // A sanitizer's comes next, also when its runtime is part of this executable.
   void* sanitizers = dlsym(RTLD_DEFAULT, "__interceptor_pthread_create");
   *(void**)&real_pthread_create = sanitizers ? sanitizers : dlsym(RTLD_NEXT, "pthread_create");
+  *(void**)&real_pthread_setname_np = dlsym(RTLD_NEXT, "pthread_setname_np");
 }
 
 typedef struct {
@@ -113,13 +119,41 @@ typedef struct {
   void* argument;
 } held_thread;
 
-static void* run_when_released(void* boxed) {
-  held_thread thread = *(held_thread*)boxed;
-  free(boxed);
-  while (machine.threads_held) {
-    usleep(1000);
+#define MONITOR_NAME "treadle-monitor"
+
+// Its starter waits until a thread of the library's has named itself, which is the first that it does.
+typedef struct {
+  held_thread thread;
+  atomic_bool is_named;
+  bool is_monitor;
+} nameless_thread;
+
+static _Thread_local nameless_thread* nameless;
+static _Thread_local bool is_monitor;
+
+static void* run_nameless(void* starters) {
+  nameless = starters;
+  return nameless->thread.run(nameless->thread.argument);
+}
+
+// The library starts its threads with signals blocked.
+static bool will_name_itself(const pthread_attr_t* attributes) {
+  sigset_t blocked;
+  return attributes && !pthread_sigmask(SIG_BLOCK, NULL, &blocked) && sigismember(&blocked, SIGALRM);
+}
+
+int pthread_setname_np(pthread_t thread, const char* name) {
+  int status = real_pthread_setname_np(thread, name);
+  if (nameless) {
+    bool is_held = machine.threads_held;
+    nameless->is_monitor = is_monitor = !strcmp(name, MONITOR_NAME);
+    nameless->is_named = true;
+    nameless = NULL;
+    while (is_held && machine.threads_held) {
+      usleep(1000);
+    }
   }
-  return thread.run(thread.argument);
+  return status;
 }
 
 #define FOREIGN_THREAD_NAME "foreign"
@@ -146,19 +180,28 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, thread_f
     *foreign = (held_thread){run, argument};
     return real_pthread_create(thread, attributes, run_as_foreign, foreign);
   }
-  int started = machine.threads_started;
-  do {
-    if (started >= machine.threads_allowed) {
-      machine.threads_refused++;
-      return EAGAIN;
-    }
-  } while (!atomic_compare_exchange_weak(&machine.threads_started, &started, started + 1));
-  if (!machine.threads_held) {
-    return real_pthread_create(thread, attributes, run, argument);
+  // One at a time, so that a monitor is never seen in the count.
+  static atomic_int starting_process;
+  while (atomic_exchange(&starting_process, getpid()) == getpid()) {
+    sched_yield();
   }
-  held_thread* held = malloc(sizeof *held);
-  *held = (held_thread){run, argument};
-  return real_pthread_create(thread, attributes, run_when_released, held);
+  int status = EAGAIN;
+  if (machine.threads_started >= machine.threads_allowed) {
+    machine.threads_refused++;
+  } else if (!will_name_itself(attributes)) {
+    status = real_pthread_create(thread, attributes, run, argument);
+    machine.threads_started += status == 0;
+  } else {
+    nameless_thread new_thread = {.thread = {run, argument}};
+    status = real_pthread_create(thread, attributes, run_nameless, &new_thread);
+    while (status == 0 && !new_thread.is_named) {
+      sched_yield();
+    }
+    machine.monitors_started += new_thread.is_monitor;
+    machine.threads_started += status == 0 && (!new_thread.is_monitor || machine.counts_monitors);
+  }
+  starting_process = 0;
+  return status;
 }
 
 static inline pthread_t spawn(thread_fn run, void* argument) {

@@ -10,12 +10,6 @@
 #define STRICT "TREADLE_OMP_TEAMS=strict"
 #define FLEXIBLE "TREADLE_OMP_TEAMS=flexible"
 
-// The library has started `count` threads, and in flexible mode perhaps the teams' watchdog.
-static inline void check_threads_started(int count) {
-  const char* mode = getenv("TREADLE_OMP_TEAMS");
-  CHECK_RANGE(machine.threads_started, count, count + (mode && !strcmp(mode, "flexible")));
-}
-
 // A region with no barrier, as most of PyTorch's are.
 static inline void check_short_region(int members) {
   atomic_int numbers = 0;

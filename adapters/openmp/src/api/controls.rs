@@ -156,16 +156,16 @@ pub extern "C" fn omp_pause_resource(kind: u32, device: i32) -> i32 {
     if target::is_host(device) { omp_pause_resource_all(kind) } else { -1 }
 }
 
-/// Both kinds end the workers. Neither has to keep `threadprivate` values.
+/// Both kinds end the caller's workers, and idle ones. Neither has to keep `threadprivate` values.
 #[unsafe(no_mangle)]
 pub extern "C" fn omp_pause_resource_all(kind: u32) -> i32 {
     const SOFT: u32 = 1;
     const HARD: u32 = 2;
-    unsafe extern "C" {
-        safe fn treadle_shutdown() -> i32;
+    if omp_get_level() > 0 || !matches!(kind, SOFT | HARD) {
+        return -1;
     }
-    let is_paused = omp_get_level() == 0 && matches!(kind, SOFT | HARD) && treadle_shutdown() == 0;
-    if is_paused { 0 } else { -1 }
+    crate::pool::treadle_internal_end_idle_threads();
+    0
 }
 
 /// Returns `omp_control_tool_notool`.

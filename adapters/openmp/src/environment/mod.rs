@@ -106,19 +106,10 @@ pub fn places() -> &'static [Place] {
     if environment().places_when_read.is_empty() {
         return &[];
     }
-    let made = PLACES.get_or_init(|| {
-        let mask = pool::allowed_cpus().to_vec();
-        let places = Environment::read(snapshot::look_up, &mask).0.places_when_read;
-        Box::new((places, mask))
-    });
-    &made.0
-}
-
-static PLACES: OnceBox<(Vec<Place>, Vec<usize>)> = OnceBox::new();
-
-/// The places and the mask that they were made from, if they have been.
-pub fn places_so_far() -> Option<&'static (Vec<Place>, Vec<usize>)> {
-    PLACES.get()
+    static PLACES: OnceBox<Vec<Place>> = OnceBox::new();
+    PLACES.get_or_init(|| {
+        Box::new(Environment::read(snapshot::look_up, pool::allowed_cpus()).0.places_when_read)
+    })
 }
 
 /// Prints the initial values, in the specification's form.

@@ -98,7 +98,7 @@ pub unsafe fn parallel(start: Start, body: Outlined, data: *mut c_void, threads:
 /// As `parallel`, but the caller goes on as member 0, until `GOMP_parallel_end`.
 pub unsafe fn open(start: Start, body: Outlined, data: *mut c_void, threads: u32) {
     // SAFETY: as in `parallel`.
-    region::open(request(body, threads, 0), |_| (), unsafe { start.then(body, data) });
+    region::open(request(body, threads, 0), unsafe { start.then(body, data) });
     start.begin(Task::current(), None);
 }
 

@@ -33,7 +33,7 @@ pub unsafe extern "C" fn GOMP_parallel_start(
     num_threads: c_uint,
 ) {
     // SAFETY: as in `GOMP_parallel`.
-    region::open(request(body, num_threads, 0), |_| (), move |_| unsafe { body(data) });
+    region::open(request(body, num_threads, 0), move |_| unsafe { body(data) });
 }
 
 #[unsafe(no_mangle)]

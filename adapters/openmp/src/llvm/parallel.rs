@@ -65,7 +65,7 @@ pub extern "C" fn __kmpc_push_proc_bind(_: Location, _thread: i32, policy: u32) 
 #[unsafe(no_mangle)]
 pub extern "C" fn __kmpc_serialized_parallel(_: Location, _thread: i32) {
     num_threads::forget();
-    region::open(Request { num_threads: 1, ..Member::current().pushed.take() }, |_| (), |_| ());
+    region::open(Request { num_threads: 1, ..Member::current().pushed.take() }, |_| ());
 }
 
 #[unsafe(no_mangle)]

@@ -1,13 +1,10 @@
 //! The `reduction` clause. Each member is told how to add its values to the originals.
 //!
-//! As in LLVM's own runtime, a small team does so in order of arrival, which needs no waiting. A larger
-//! one folds its values in a binary tree, so that rounding does not depend on timing.
+//! As in LLVM's own runtime, a small team does so in order of arrival, which needs no waiting, unless
+//! `KMP_DETERMINISTIC_REDUCTION` is set. Otherwise the values are folded in the barrier's tree, so that
+//! rounding does not depend on timing.
 
 use std::ffi::c_void;
-use std::ptr;
-use std::sync::atomic::Ordering::Relaxed;
-
-use smallvec::{SmallVec, smallvec};
 
 use super::Location;
 use crate::environment::environment;
@@ -27,13 +24,6 @@ const ADD_ATOMICALLY: i32 = 2;
 
 type Combine = unsafe extern "C" fn(into: *mut c_void, from: *mut c_void);
 
-/// A member's values, in a list from `Team::partial_results`.
-struct Partial {
-    number: u32,
-    values: *mut c_void,
-    next: *const Partial,
-}
-
 #[inline]
 unsafe fn begin(
     location: Location,
@@ -48,7 +38,7 @@ unsafe fn begin(
         return ADD;
     }
     // A member that has cancelled the region would never bring its values.
-    if size > LARGEST_UNORDERED_TEAM
+    if (size > LARGEST_UNORDERED_TEAM || environment().deterministic_reduction)
         && let Some(combine) = combine.filter(|_| !values.is_null() && !environment().cancellation)
     {
         // SAFETY: the compiler pairs the values with their function.
@@ -63,39 +53,18 @@ unsafe fn begin(
     ADD
 }
 
-/// Folds every member's values into the first member's. One barrier publishes the list, and a second
-/// keeps the values alive until they have been read. If the construct `waits`, the second is also its
-/// own, and the first member gets there only in `__kmpc_end_reduce`.
+/// Folds every member's values into the first member's. If the construct `waits`, the others then go on
+/// to its own barrier, which the first member reaches in `__kmpc_end_reduce`.
 unsafe fn fold(task: &Task, values: *mut c_void, combine: Combine, waits: bool) -> i32 {
-    let (team, number) = (task.member().team(), task.member().number);
-    let mut own = Partial { number, values, next: ptr::null() };
-    let own = &raw mut own;
-    // SAFETY: nobody follows the list before the barrier.
-    unsafe { (*own).next = team.partial_results.swap(own.cast(), Relaxed).cast() };
-    tasking::barrier(task);
-    if number != 0 {
-        tasking::barrier(task);
-        return DO_NOTHING;
+    // SAFETY: the caller's function takes these values, whose members are waiting at the barrier.
+    tasking::folding_barrier(task, values, |into, from| unsafe { combine(into, from) });
+    if task.member().number == 0 {
+        return ADD;
     }
-
-    let size = team.size as usize;
-    let mut all: SmallVec<[_; 64]> = smallvec![ptr::null_mut(); size];
-    let mut next =
-        team.partial_results.swap(ptr::null_mut(), Relaxed).cast_const().cast::<Partial>();
-    // SAFETY: the other members are waiting at the second barrier.
-    while let Some(partial) = unsafe { next.as_ref() } {
-        (all[partial.number as usize], next) = (partial.values, partial.next);
-    }
-    for distance in (0..).map(|level| 1 << level).take_while(|&distance| distance < size) {
-        for left in (0..size - distance).step_by(2 * distance) {
-            // SAFETY: as above, and the caller's function takes these values.
-            unsafe { combine(all[left], all[left + distance]) };
-        }
-    }
-    if !waits {
+    if waits {
         tasking::barrier(task);
     }
-    ADD
+    DO_NOTHING
 }
 
 #[unsafe(no_mangle)]

@@ -34,8 +34,19 @@ pub struct Bell {
 impl Bell {
     /// Whoever makes `is_ready` true must ring afterwards.
     #[inline]
-    pub fn wait_until(&self, mut is_ready: impl FnMut() -> bool) {
-        if !spin(Awaited::Members, &mut is_ready) {
+    pub fn wait_until(&self, is_ready: impl FnMut() -> bool) {
+        self.wait(Awaited::Members, is_ready);
+    }
+
+    /// As `wait_until`, for a thread that is known to be running.
+    #[inline]
+    pub fn wait_for_holder(&self, is_ready: impl FnMut() -> bool) {
+        self.wait(Awaited::Holder, is_ready);
+    }
+
+    #[inline]
+    fn wait(&self, awaited: Awaited, mut is_ready: impl FnMut() -> bool) {
+        if !spin(awaited, &mut is_ready) {
             // Looking first keeps the flag clear, which spares the next ringer a system call.
             while !self.sleep_unless(&mut is_ready) && !is_ready() {}
         }

@@ -1,54 +1,70 @@
 //! The chunks of a nonmonotonic dynamic loop: dealt out evenly, then stolen by whoever runs out.
 //!
-//! All shares are filled before the deal is published, so those of late or absent members can be
-//! stolen like any other. `Share` argues that each chunk is taken once.
+//! No share has to be filled, so those of late or absent members can be stolen like any other.
+//! `Share` argues that each chunk is taken once.
 //!
 //! Compiled code copies a `lastprivate` variable out after its member's last chunk, so whoever gets
 //! the loop's final chunk must get none after it. That chunk is therefore in no share. It goes, by a
 //! swap, to the first member that finds every share empty; its own then stays empty, since only an
-//! owner refills and nobody steals after seeing the swap. A chunk carries no data, so all is relaxed.
+//! owner refills and it steals no more after the swap. A chunk carries no data, so all is relaxed.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::share::Share;
+use crossbeam_utils::CachePadded;
+
+use super::share::{Dealt, Share, victims};
 use super::sync::AtomicBool;
 
 #[derive(Default)]
 pub struct Deal {
-    shares: Vec<Share>,
+    shares: Vec<CachePadded<Share>>,
+    members: u32,
     final_chunk: u32,
+    tag: u8,
     is_over: AtomicBool,
 }
 
 impl Deal {
-    /// There is at least one chunk.
+    /// It will not allocate for so many members.
+    pub fn with_capacity(members: u32) -> Self {
+        Self { shares: Vec::with_capacity(members as usize), ..Self::default() }
+    }
+
+    /// There are 1 to `MAX_UNITS` chunks.
     pub fn reset(&mut self, chunks: u32, members: u32) {
-        self.final_chunk = chunks - 1;
-        self.is_over = AtomicBool::new(false);
-        self.shares.resize_with(members as usize, Share::default);
-        let edge = |member| (u64::from(chunks - 1) * member / u64::from(members)) as u32;
-        for (share, member) in self.shares.iter().zip(0..) {
-            share.refill(edge(member)..edge(member + 1));
+        (self.members, self.final_chunk, self.is_over) =
+            (members, chunks - 1, AtomicBool::new(false));
+        if self.tag == u8::MAX {
+            self.shares.iter().for_each(|share| share.wipe());
         }
+        self.tag = self.tag % u8::MAX + 1;
+        self.shares.resize_with(self.shares.len().max(members as usize), CachePadded::default);
+    }
+
+    #[inline(always)]
+    fn share(&self, member: u32) -> Dealt<'_, impl Fn() -> Range<u32>> {
+        let edge = |member| {
+            (u64::from(self.final_chunk) * u64::from(member) / u64::from(self.members)) as u32
+        };
+        self.shares[member as usize].dealt(self.tag, move || edge(member)..edge(member + 1))
     }
 
     #[inline(always)]
     pub fn take(&self, member: u32) -> Option<u32> {
-        let own = self.shares[member as usize].take(|_| 1);
-        own.map(|chunks| chunks.start).or_else(|| self.steal(member as usize))
+        let own = self.share(member).take(|_| 1);
+        own.map(|chunks| chunks.start).or_else(|| self.steal(member))
     }
 
     #[cold]
     #[inline(never)]
-    fn steal(&self, thief: usize) -> Option<u32> {
-        if self.is_over.load(Relaxed) {
-            return None;
-        }
-        let mut victims = self.shares[thief + 1..].iter().chain(&self.shares[..thief]);
-        let Some(chunks) = victims.find_map(Share::steal) else {
-            return (!self.is_over.swap(true, Relaxed)).then_some(self.final_chunk);
+    fn steal(&self, thief: u32) -> Option<u32> {
+        let mut victims = victims(thief, self.members).take_while(|_| !self.is_over.load(Relaxed));
+        let Some(chunks) = victims.find_map(|victim| self.share(victim).steal()) else {
+            let is_first = !self.is_over.load(Relaxed) && !self.is_over.swap(true, Relaxed);
+            return is_first.then_some(self.final_chunk);
         };
-        self.shares[thief].refill(chunks.start + 1..chunks.end);
+        self.share(thief).refill(chunks.start + 1..chunks.end);
         Some(chunks.start)
     }
 }

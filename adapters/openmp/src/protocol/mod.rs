@@ -3,6 +3,8 @@
 //! Each module opens with its states, owners and orderings, and has a loom model in `models`, which
 //! runs this very code through the `sync` facade.
 
+#[path = "../../../../src/protocol/barrier.rs"]
+#[allow(dead_code, reason = "the core makes one for each team")]
 pub mod barrier;
 pub mod bell;
 pub mod cancellation;
@@ -18,7 +20,8 @@ pub mod offspring;
 pub mod precedence;
 pub mod progress;
 #[path = "../../../../src/protocol/share.rs"]
-mod share;
+#[allow(dead_code, reason = "the core uses more of it")]
+pub mod share;
 mod sync;
 pub mod tally;
 

@@ -26,6 +26,19 @@ mod imp {
     use crate::pool;
     pub use crate::pool::spin;
 
+    pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+    impl<T> UnsafeCell<T> {
+        pub fn new(value: T) -> Self {
+            Self(value.into())
+        }
+
+        #[inline]
+        pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+            write(self.0.get())
+        }
+    }
+
     /// A word that threads can sleep on.
     #[derive(Default)]
     #[repr(transparent)]
@@ -53,6 +66,7 @@ mod imp {
 mod imp {
     pub use std::sync::atomic::Ordering;
 
+    pub use loom::cell::UnsafeCell;
     pub use loom::sync::Mutex;
 
     pub use crate::protocol::models::harness::primitives::*;

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Task, Team, sharing};
-use crate::environment::Icvs;
+use super::{Task, Team};
+use crate::environment::{Icvs, Teams, environment};
 use crate::loading::counts;
 use crate::pool::{self, MAX_TEAM};
 
@@ -23,7 +23,7 @@ pub struct Request {
 pub(super) struct Grant<'a> {
     pub parent: &'a Task,
     /// Those of the region's implicit tasks.
-    icvs: Icvs,
+    pub icvs: Icvs,
     size: u32,
     /// The initial team whose limit the threads count against, if there is a limit.
     counted_in: Option<&'a Team>,
@@ -59,16 +59,13 @@ impl<'a> Grant<'a> {
         Self { parent, icvs, size, counted_in }
     }
 
-    #[inline]
-    pub fn team(&self, size: u32) -> Team {
-        Team::new(size, Some(self.parent), size > 1, self.icvs)
-    }
-
     /// Calls `start` with a size and the core's flags until it succeeds. Only a dynamic team shrinks:
     /// programs that ask for a size give wrong answers with any other.
     #[inline]
-    pub fn try_sizes(&self, request: Request, mut start: impl FnMut(u32, u32) -> bool) {
-        let sharing = if self.size > 1 { sharing::flags(request.function) } else { 0 };
+    pub fn try_sizes(&self, mut start: impl FnMut(u32, u32) -> bool) {
+        // A thread that is bound to one member's place cannot run another.
+        let is_flexible = environment().teams == Teams::Flexible && !self.icvs.minds_affinity;
+        let sharing = if is_flexible { pool::TEAM_IS_FLEXIBLE } else { pool::TEAM_KEEPS_THREADS };
         let flags = sharing | if self.icvs.dynamic { pool::TEAM_MAY_SHRINK } else { 0 };
         let mut size = self.size;
         while !start(size, flags) {

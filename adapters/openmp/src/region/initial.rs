@@ -22,7 +22,11 @@ impl Head {
         // SAFETY: the memory is new, and each field is written before the next one reads it.
         unsafe {
             (&raw mut (*head).team).write(team);
-            (&raw mut (*head).member).write(Member::new(&raw const (*head).team, 0, ptr::null()));
+            (&raw mut (*head).member).write(Member::new(
+                &raw const (*head).team,
+                0,
+                ptr::null_mut(),
+            ));
             (&raw mut (*head).task).write((*head).member.implicit_task());
         }
         head
@@ -41,7 +45,7 @@ pub(super) fn install<'a>() -> &'a Task {
     };
     let icvs = caller.map_or_else(Icvs::initial, |caller| caller.icvs.get());
     // A graph's node takes its caller's settings, but is in no region even if its caller is.
-    let mut team = Team::new(1, caller.filter(|_| in_region), in_region, icvs);
+    let mut team = Team::new(caller.filter(|_| in_region), in_region, icvs);
     team.level = team.level.max(team.active_level);
     let head = Head::boxed(team);
     // SAFETY: the head stays alive until the core passes it to `destroy`.
@@ -53,11 +57,14 @@ pub(super) fn install<'a>() -> &'a Task {
 }
 
 /// # Safety
-/// `head` came from `install`, and is still the current task.
-unsafe extern "C" fn destroy(head: *mut c_void) {
-    let head = head.cast::<Head>();
+/// The current task came from `install`, or is that of a region under it that was jumped out of.
+unsafe extern "C" fn destroy(_: *mut c_void) {
     // SAFETY: by this function's contract.
     unsafe {
+        while !Member::current().first_of.is_null() {
+            super::close();
+        }
+        let head = (*pool::treadle_internal_context()).state.cast::<Head>();
         tasking::end_of_body(&(*head).task);
         Task::make_current(ptr::null());
         drop(Box::from_raw(head));
@@ -66,8 +73,8 @@ unsafe extern "C" fn destroy(head: *mut c_void) {
 
 /// Runs `body` as a new initial task, at level 0: a target region, or one team of a league.
 pub fn as_initial_task<R>(icvs: Icvs, body: impl FnOnce() -> R) -> R {
-    let team = Team::new(1, None, false, icvs);
-    let member = Member::new(&team, 0, ptr::null());
+    let team = Team::new(None, false, icvs);
+    let member = Member::new(&team, 0, ptr::null_mut());
     let task = member.implicit_task();
     task.enter(|| {
         let result = body();

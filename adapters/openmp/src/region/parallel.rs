@@ -1,12 +1,33 @@
-//! Opening a parallel region.
+//! Opening and closing a parallel region.
+//!
+//! A region is on the heap, so it stays whole if its first member never comes back: `pthread_exit` may
+//! end that thread, and interpreters jump out of regions of one. The member that opened it keeps it for
+//! its next, which then allocates nothing.
 
 use std::ffi::c_void;
+use std::mem::{MaybeUninit, offset_of};
 use std::ptr;
 
 use super::grant::{Grant, Request};
 use super::{Member, Task, Team};
-use crate::pool::{self, TeamPlan};
+use crate::pool::{self, TeamPlan, TeamRoom};
 use crate::{places, tasking};
+
+#[repr(C)]
+pub(super) struct Region {
+    /// The body lies at the end of this, so that the core prefetches the start of the team with it.
+    body: MaybeUninit<[usize; 16]>,
+    team: Team,
+    /// While it is open.
+    first: MaybeUninit<First>,
+    threads: TeamRoom,
+}
+
+struct First {
+    task: Task,
+    member: Member,
+    grant: Grant<'static>,
+}
 
 /// Runs `body` once on each member of a new team, as its implicit task. `prepare` sees the team before
 /// any member starts; it is called again, on a smaller team, if a dynamic one cannot get its threads.
@@ -18,119 +39,133 @@ pub fn parallel<B: Fn(&Task) + Copy>(
     prepare: impl Fn(&Team),
     body: B,
 ) {
-    let parent = Task::current();
-    let grant = Grant::new(parent, request);
-    grant.try_sizes(request, |size, flags| {
-        let region = Region { body, team: grant.team(size) };
-        prepare(&region.team);
-        if size == 1 {
-            region.run_member(ptr::null(), 0);
-            return true;
-        }
-        let plan = region.plan(size, flags, request.function, data);
-        // SAFETY: the region outlives the call, and its members share only what is meant for that.
-        unsafe { pool::treadle_internal_team_run(&plan) == 0 }
-    });
-}
-
-/// The core prefetches its first two cache lines.
-#[repr(C)]
-struct Region<B> {
-    body: B,
-    team: Team,
-}
-
-impl<B: Fn(&Task)> Region<B> {
-    #[inline]
-    fn plan(&self, members: u32, flags: u32, code: *const c_void, data: *const c_void) -> TeamPlan {
-        unsafe extern "C" fn body<B: Fn(&Task)>(
-            region: *mut c_void,
-            threads: *const c_void,
-            number: u32,
-        ) {
-            // SAFETY: the context is the region, which outlives its members.
-            unsafe { &*region.cast::<Region<B>>() }.run_member(threads, number);
-        }
-        unsafe extern "C" fn encore<B>(region: *mut c_void, threads: *const c_void, number: u32) {
-            // SAFETY: as above.
-            let member = Member::new(
-                unsafe { &raw const (*region.cast::<Region<B>>()).team },
-                number,
-                threads,
-            );
-            let task = member.implicit_task();
-            task.enter(|| {
-                let _bound = places::bind(&task);
-                tasking::encore(&task);
-            });
-        }
-        let ctx = ptr::from_ref(self).cast_mut().cast();
-        TeamPlan { members, flags, body: body::<B>, encore: encore::<B>, ctx, code, data }
+    // SAFETY: the region is closed here, and nothing else uses its first member's task.
+    unsafe {
+        let region = Region::open(request, data, prepare, body);
+        body(&(*region).first.assume_init_ref().task);
+        Region::close(region);
     }
-
-    #[inline]
-    fn run_member(&self, threads: *const c_void, number: u32) {
-        let member = Member::new(&self.team, number, threads);
-        let task = member.implicit_task();
-        task.enter(|| {
-            let _bound = places::bind(&task);
-            (self.body)(&task);
-            tasking::end_of_body(&task);
-        });
-    }
-}
-
-type BoxedBody = Box<dyn Fn(&Task)>;
-
-/// A region whose first member is the code between `open` and `close`.
-#[repr(C)]
-struct OpenRegion {
-    task: Task,
-    member: Member,
-    region: Region<BoxedBody>,
-    grant: Grant<'static>,
-    bound: Option<places::Bound>,
 }
 
 /// As `parallel`, but the caller goes on as member 0, until it calls `close`.
-pub fn open(request: Request, prepare: impl Fn(&Team), body: impl Fn(&Task) + Copy + 'static) {
-    let grant = Grant::new(Task::current(), request);
-    let open = Box::into_raw(Box::<OpenRegion>::new_uninit()).cast::<OpenRegion>();
-    let mut threads = ptr::null();
-    // SAFETY: each field is written before it is read, and the box stays until `close`.
-    unsafe {
-        let region = &raw mut (*open).region;
-        grant.try_sizes(request, |size, flags| {
-            region.write(Region { body: Box::new(body), team: grant.team(size) });
-            prepare(&(*region).team);
-            let plan = (*region).plan(size, flags, request.function, ptr::null());
-            let is_open = size == 1 || pool::treadle_internal_team_open(&plan, &mut threads) == 0;
-            if !is_open {
-                region.drop_in_place();
+pub fn open(request: Request, body: impl Fn(&Task) + Copy + 'static) {
+    // SAFETY: the body borrows nothing.
+    unsafe { Region::open(request, ptr::null(), |_| (), body) };
+}
+
+/// # Safety
+/// The current task is the implicit one of a region's first member.
+pub unsafe fn close() {
+    // SAFETY: by this function's contract.
+    unsafe { Region::close(Member::current().first_of) }
+}
+
+impl Region {
+    #[cold]
+    fn new(team: Team) -> Box<Self> {
+        Box::new(Self {
+            body: MaybeUninit::uninit(),
+            team,
+            first: MaybeUninit::uninit(),
+            threads: TeamRoom::EMPTY,
+        })
+    }
+
+    /// Leaves the first member's task as the current one.
+    ///
+    /// # Safety
+    /// What `body` borrows lasts until the region is closed.
+    #[inline]
+    unsafe fn open<B: Fn(&Task) + Copy>(
+        request: Request,
+        data: *const c_void,
+        prepare: impl Fn(&Team),
+        body: B,
+    ) -> *mut Self {
+        const {
+            assert!(
+                size_of::<B>() <= offset_of!(Self, team) && align_of::<B>() <= align_of::<Team>()
+            )
+        };
+        let grant = Grant::new(Task::current(), request);
+        let spare = grant.parent.member().spare_region.take();
+        let region =
+            Box::into_raw(spare.unwrap_or_else(|| Self::new(Team::new(None, false, grant.icvs))));
+        // SAFETY: nobody else has the region until its team starts, and then they only share the body and
+        // the team. Each field of `first` is written before the next reads it.
+        unsafe {
+            let team = &raw mut (*region).team;
+            let ctx = team.cast::<B>().sub(1);
+            ctx.write(body);
+            grant.try_sizes(|members, flags| {
+                (*team).renew(members, grant.parent, grant.icvs);
+                prepare(&*team);
+                let (body, recalled, code) =
+                    (run_member::<B>, recall_member::<B>, request.function);
+                let plan = TeamPlan { members, flags, body, recalled, ctx: ctx.cast(), code, data };
+                members == 1
+                    || pool::treadle_internal_team_open(&plan, &raw mut (*region).threads) == 0
+            });
+            let first = (*region).first.as_mut_ptr();
+            (&raw mut (*first).grant).write(grant);
+            (&raw mut (*first).member).write(Member::new(team, 0, region));
+            (&raw mut (*first).task).write((*first).member.implicit_task());
+            Task::make_current(&raw const (*first).task);
+            places::bind(&(*first).task);
+        }
+        region
+    }
+
+    /// # Safety
+    /// This thread has opened the region, and any that it opened later are closed or abandoned.
+    #[inline]
+    unsafe fn close(region: *mut Self) {
+        // SAFETY: by this function's contract. Once the team has been closed, nobody else has the region.
+        unsafe {
+            let first = (*region).first.as_mut_ptr();
+            Task::make_current(&raw const (*first).task);
+            tasking::end_of_body(&(*first).task);
+            if (*region).team.size > 1 {
+                Task::make_current(ptr::null());
+                pool::treadle_internal_team_close(&raw mut (*region).threads);
             }
-            is_open
-        });
-        (&raw mut (*open).grant).write(grant);
-        (&raw mut (*open).member).write(Member::new(&raw const (*region).team, 0, threads));
-        (&raw mut (*open).task).write((*open).member.implicit_task());
-        Task::make_current(open.cast());
-        (&raw mut (*open).bound).write(places::bind(&(*open).task));
+            let parent = (*first).grant.parent;
+            Task::make_current(parent);
+            first.drop_in_place();
+            (*region).team.clear();
+            parent.member().spare_region.set(Some(Box::from_raw(region)));
+        }
     }
 }
 
 /// # Safety
-/// The current task is the one that `open` made.
-pub unsafe fn close() {
-    // SAFETY: the task is the first field of its box, which is freed after the last member has ended.
+/// `body` is that of an open region, and of type `B`.
+unsafe extern "C" fn run_member<B: Fn(&Task)>(body: *mut c_void, number: u32) {
+    // SAFETY: by this function's contract.
     unsafe {
-        let open = (*pool::treadle_internal_context()).state.cast::<OpenRegion>();
-        tasking::end_of_body(&(*open).task);
-        Task::make_current(ptr::null());
-        let threads = (*open).member.threads();
-        if !threads.is_null() {
-            pool::treadle_internal_team_close(threads);
-        }
-        Task::make_current((*open).grant.parent);
-        drop(Box::from_raw(open));
+        as_member(body.cast::<B>(), number, |task| {
+            (*body.cast::<B>())(task);
+            tasking::end_of_body(task);
+        });
     }
+}
+
+/// # Safety
+/// As for `run_member`.
+unsafe extern "C" fn recall_member<B>(body: *mut c_void, number: u32) {
+    // SAFETY: by this function's contract.
+    unsafe { as_member(body.cast::<B>(), number, tasking::help_producers) }
+}
+
+/// # Safety
+/// `body` is that of an open region, whose team follows it.
+#[inline]
+unsafe fn as_member<B>(body: *const B, number: u32, work: impl FnOnce(&Task)) {
+    // SAFETY: by this function's contract.
+    let member = Member::new(unsafe { body.add(1) }.cast(), number, ptr::null_mut());
+    let task = member.implicit_task();
+    task.enter(|| {
+        places::bind(&task);
+        work(&task);
+    });
 }

@@ -1,16 +1,15 @@
 //! A team and its members.
 
 use std::cell::Cell;
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::atomic::AtomicU32;
 
+use super::parallel::Region;
 use super::{Request, Task};
 use crate::environment::Icvs;
 use crate::league::League;
 use crate::{pool, tasking, worksharing};
 
-/// Every region makes one, so what most regions do not use is cheap to make, or made on demand. The
-/// fields that every member reads come first.
+/// It serves one region after another. The fields that every member reads come first.
 #[repr(C, align(64))]
 pub struct Team {
     pub size: u32,
@@ -27,26 +26,49 @@ pub struct Team {
     pub work: worksharing::TeamState,
     /// Only in an initial task's team, and changed only while it has no region open.
     pub league: Cell<League>,
-    /// What the members have brought to a reduction.
-    pub partial_results: AtomicPtr<c_void>,
 }
 
 impl Team {
-    #[inline]
-    pub(super) fn new(size: u32, parent: Option<&Task>, is_active: bool, icvs: Icvs) -> Self {
-        let outer = parent.map(|task| task.member().team());
+    /// A team of one.
+    pub(super) fn new(parent: Option<&Task>, is_active: bool, icvs: Icvs) -> Self {
+        let (level, active_level) = Self::levels_under(parent, is_active);
         Self {
-            size,
-            level: outer.map_or(0, |outer| outer.level + 1),
-            active_level: outer.map_or(0, |outer| outer.active_level) + u32::from(is_active),
+            size: 1,
+            level,
+            active_level,
             icvs,
             parent: parent.map_or(std::ptr::null(), std::ptr::from_ref),
             extra_threads: AtomicU32::new(0),
             league: Cell::new(League::ALONE),
-            partial_results: AtomicPtr::default(),
-            tasking: tasking::TeamState::new(size),
-            work: worksharing::TeamState::new(size),
+            tasking: tasking::TeamState::default(),
+            work: worksharing::TeamState::default(),
         }
+    }
+
+    #[inline]
+    fn levels_under(parent: Option<&Task>, is_active: bool) -> (u32, u32) {
+        let outer = parent.map(|task| task.member().team());
+        let (level, active_level) = outer.map_or((0, 0), |it| (it.level + 1, it.active_level));
+        (level, active_level + u32::from(is_active))
+    }
+
+    /// Makes a new or cleared team ready for a region. It allocates what the members will need, since
+    /// a worker's first call of the allocator reserves an arena of 64 MiB.
+    #[inline]
+    pub(super) fn renew(&mut self, size: u32, parent: &Task, icvs: Icvs) {
+        (self.size, self.parent, self.icvs) = (size, parent, icvs);
+        (self.level, self.active_level) = Self::levels_under(Some(parent), size > 1);
+        if size > 1 {
+            self.tasking.reserve(size);
+            self.work.reserve(size);
+        }
+    }
+
+    /// When every member has left.
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.tasking.clear();
+        self.work.clear();
     }
 
     /// The task that opened the region. It may belong to another thread.
@@ -66,8 +88,10 @@ impl Team {
 pub struct Member {
     team: *const Team,
     pub number: u32,
-    /// The core's handle on the team, or null in a team of one.
-    threads: *const c_void,
+    /// The region that it has opened, if it is the first member. Else null.
+    pub(super) first_of: *mut Region,
+    /// The last that was opened under it.
+    pub(super) spare_region: Cell<Option<Box<Region>>>,
     pub tasking: tasking::MemberState,
     pub work: worksharing::MemberState,
     /// The clauses of the region that is about to open, which Clang passes ahead of it.
@@ -78,12 +102,13 @@ pub struct Member {
 impl Member {
     /// `team` outlives the member.
     #[inline]
-    pub(super) fn new(team: *const Team, number: u32, threads: *const c_void) -> Self {
+    pub(super) fn new(team: *const Team, number: u32, first_of: *mut Region) -> Self {
         let (tasking, work, pushed) = Default::default();
         Self {
             team,
             number,
-            threads,
+            first_of,
+            spare_region: Cell::new(None),
             tasking,
             work,
             pushed,
@@ -107,17 +132,12 @@ impl Member {
         Task::new(self, self.team().icvs, tasking::TaskState::implicit())
     }
 
-    pub(super) fn threads(&self) -> *const c_void {
-        self.threads
-    }
-
     /// A region ends with no barrier: each member leaves when its body returns. This has the others
-    /// call `tasking::encore` once their bodies have returned, even if they have left. It is best
+    /// call `tasking::help_producers` once their bodies have returned, even if they have left. It is best
     /// effort, may be repeated, and the region does not end until those calls have returned.
-    pub fn ask_for_encore(&self) {
-        if !self.threads.is_null() {
-            // SAFETY: the team cannot end while this member is running.
-            unsafe { pool::treadle_internal_team_encore(self.threads) }
+    pub fn recall_team(&self) {
+        if self.team().size > 1 {
+            pool::treadle_internal_team_recall();
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The team's barrier.
 
+use std::ffi::c_void;
+
 use super::wait::{Scope, finish_descendants, help_until};
 use super::{is_region_cancelled, team_state};
-use crate::protocol::barrier::Groups;
+use crate::protocol::barrier::Barrier;
 use crate::region::Task;
-use crate::worksharing;
-
-const GROUP_SIZE: u32 = 16;
+use crate::{tsan, worksharing};
 
 /// Returns when every member has arrived and the team's tasks have ended, or the region is cancelled.
 #[inline]
@@ -18,26 +18,43 @@ pub fn barrier(task: &Task) {
 /// who knows of a cancellation never arrives, so no barrier opens after it.
 #[inline]
 pub fn cancellable_barrier(task: &Task) -> bool {
+    meet(task, |barrier, member, _| barrier.arrive(member))
+}
+
+/// As `barrier`, and folds every member's `value` into the first member's, in a fixed order.
+#[inline]
+pub fn folding_barrier(task: &Task, value: *mut c_void, fold: impl Fn(*mut c_void, *mut c_void)) {
+    meet(task, |barrier, member, key| {
+        barrier.arrive_with(member, value, |into, from| {
+            tsan::acquire(key);
+            fold(into, from);
+            tsan::release(key);
+        })
+    });
+}
+
+/// `arrive` also gets the key by which ThreadSanitizer knows this passing of the barrier.
+#[inline]
+fn meet(task: &Task, arrive: impl FnOnce(&Barrier, u32, *const u8) -> bool) -> bool {
     let (member, state) = (task.member(), team_state(task));
-    let size = member.team().size;
     worksharing::passed_barrier(member);
     if task.tasking.node().is_some() {
         finish_descendants(task);
     }
-    if member.tasking.knows_of_cancellation.get() {
-        return true;
+    if member.tasking.knows_of_cancellation.get() || member.team().size == 1 {
+        return member.tasking.knows_of_cancellation.get();
     }
-    let ticket = match size {
-        1 => None,
-        ..=GROUP_SIZE => state.barrier.arrive(member.number, size, &state.bell),
-        _ => {
-            let groups =
-                state.barrier_groups.get_or_init(|| Box::new(Groups::new(size, GROUP_SIZE)));
-            state.barrier.arrive_in(groups, member.number, &state.bell)
-        }
-    };
-    let Some(ticket) = ticket else { return false };
-    help_until(task, Scope::Team, || state.barrier.has_opened(ticket) || is_region_cancelled(task));
+    member.tasking.has_met.set(true);
+    let ticket = state.barrier.ticket();
+    let key = tsan::generation_key(&state.barrier, ticket.0);
+    tsan::release(key);
+    if arrive(&state.barrier, member.number, key) {
+        state.bell.ring_after_update();
+    } else {
+        help_until(task, Scope::Team, || {
+            state.barrier.has_opened(ticket) || is_region_cancelled(task)
+        });
+    }
     // The cancellation may have come from beyond this barrier.
-    !state.barrier.has_opened(ticket)
+    !tsan::acquire_if(state.barrier.has_opened(ticket), key)
 }

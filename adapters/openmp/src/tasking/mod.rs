@@ -22,7 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use once_cell::race::OnceBox;
 
-pub use barrier::{barrier, cancellable_barrier};
+pub use barrier::{barrier, cancellable_barrier, folding_barrier};
 pub use cancel::{Construct, cancel, cancellation_point, is_region_cancelled, is_task_cancelled};
 pub use depend::{Access, Dependence, Dependences, wait_for_dependences};
 pub use group::{Group, begin_group, end_group};
@@ -32,37 +32,43 @@ pub use spawn::{
     Clauses, begin_included, end_included, prepare_to_include, run_included, spawn, spawn_closure,
 };
 pub use taskloop::{Division, shares};
-pub use wait::{encore, end_of_body, taskwait, taskyield};
+pub use wait::{end_of_body, help_producers, taskwait, taskyield};
 
-use crate::protocol::barrier::{Barrier, Groups};
+use crate::protocol::barrier::Barrier;
 use crate::protocol::bell::Bell;
 use crate::protocol::cancellation::Cancellation;
 use crate::region::Task;
 use node::Node;
 use queues::Queues;
 
-/// One cache line, which is all that a barrier with no tasks touches.
+/// While members have no tasks, they write only the barrier.
 #[derive(Default)]
-#[repr(align(64))]
 pub struct TeamState {
     barrier: Barrier,
     /// Rung after anything that a member may be waiting for.
     bell: Bell,
     cancellation: Cancellation,
     queues: OnceBox<Queues>,
-    barrier_groups: OnceBox<Groups>,
     offers: Mutex<Vec<offer::Offer>>,
 }
 
 impl TeamState {
     #[inline]
-    pub fn new(_size: u32) -> Self {
-        Self::default()
+    pub fn reserve(&mut self, size: u32) {
+        self.barrier.resize(size);
+    }
+
+    /// Writes nothing unless the region did.
+    #[inline]
+    pub fn clear(&mut self) {
+        // Members of a cancelled region may have left the barrier half full.
+        if self.queues.get().is_some() || self.cancellation.is_requested() {
+            *self = Self::default();
+        }
     }
 }
 
 impl Drop for TeamState {
-    #[inline]
     fn drop(&mut self) {
         if let Some(queues) = self.queues.get() {
             drop(lock(&queues.visitor));
@@ -76,6 +82,8 @@ pub struct MemberState {
     nesting: Cell<u32>,
     offers_taken: Cell<u32>,
     knows_of_cancellation: Cell<bool>,
+    /// It has arrived at a barrier with others.
+    has_met: Cell<bool>,
 }
 
 pub struct TaskState {

@@ -186,7 +186,7 @@ impl Node {
             match task.tasking.includer.as_ref() {
                 Some(includer) => draft.link(includer),
                 None if Queues::of(task).producers.fetch_add(1, Relaxed) == 0 => {
-                    task.member().ask_for_encore();
+                    task.member().recall_team();
                 }
                 None => {}
             }

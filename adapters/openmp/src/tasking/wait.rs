@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::node::{Draft, Node};
 use super::queues::{Queues, Search};
-use super::{end_group, team_state};
+use super::{barrier, end_group, team_state};
+use crate::environment::{Teams, environment};
 use crate::pool::{self, Awaited};
 use crate::region::Task;
 
@@ -162,6 +163,10 @@ pub(super) fn finish_descendants(task: &Task) {
 /// An implicit or initial task's body has returned.
 #[inline]
 pub fn end_of_body(task: &Task) {
+    // Such members now have a thread each, which could not be recalled for the others' tasks.
+    if task.member().tasking.has_met.get() && environment().teams == Teams::Flexible {
+        barrier(task);
+    }
     if !task.tasking.node.get().is_null() || !task.tasking.group.get().is_null() {
         wind_up(task);
     }
@@ -181,12 +186,12 @@ fn wind_up(task: &Task) {
         if Queues::of(task).producers.fetch_sub(1, SeqCst) == 1 {
             team_state(task).bell.ring_after_update();
         }
-        encore(task);
+        help_producers(task);
     }
 }
 
 /// Helps the members that may still spawn tasks. Each of those sees to its own, so this is optional.
-pub fn encore(task: &Task) {
+pub fn help_producers(task: &Task) {
     if let Some(queues) = team_state(task).queues.get() {
         help_until(task, Scope::Team, || queues.producers.load(Relaxed) == 0);
     }

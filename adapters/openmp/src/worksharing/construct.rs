@@ -22,11 +22,16 @@ impl Construct {
     pub fn enter(member: &Member, fill: impl FnOnce(&mut Self)) -> &Self {
         let team = member.team();
         let fill = |construct: &mut Self| {
-            (construct.scratch, construct.nest) = Default::default();
+            construct.clear();
             fill(construct);
         };
         // SAFETY: each member has one place, and no reference outlasts a call into the runtime.
         unsafe { team.work.constructs.advance(&member.work.place, team.size, fill) }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.scratch, self.nest) = Default::default();
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use crate::pool;
 use crate::protocol::deal::Deal;
 use crate::protocol::dispenser::Dispenser;
 use crate::protocol::progress::Turn;
+use crate::protocol::share::MAX_UNITS;
 use crate::region::Member;
 
 /// With fewer chunks per member, dealing them out costs more cache misses than a counter does.
@@ -93,6 +94,10 @@ pub fn next(member: &Member) -> Option<Chunk> {
 }
 
 impl Loop {
+    pub fn with_capacity(members: u32) -> Self {
+        Self { deal: Deal::with_capacity(members), ..Self::default() }
+    }
+
     fn reset(&mut self, space: Space, schedule: Schedule, members: u32) {
         self.space = space;
         self.chunk = schedule.chunk.max(1);
@@ -105,7 +110,7 @@ impl Loop {
             ScheduleKind::Dynamic if members == 1 => Method::Cyclic,
             ScheduleKind::Dynamic => {
                 let chunks = space.count.div_ceil(self.chunk);
-                let worth_dealing = CHUNKS_WORTH_DEALING * u64::from(members)..=u32::MAX.into();
+                let worth_dealing = CHUNKS_WORTH_DEALING * u64::from(members)..=MAX_UNITS.into();
                 if !schedule.monotonic && worth_dealing.contains(&chunks) {
                     self.deal.reset(chunks as u32, members);
                     Method::Dealt

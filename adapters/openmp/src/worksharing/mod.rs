@@ -24,9 +24,15 @@ use crate::protocol::chain::{Chain, Place};
 use crate::protocol::tally::{Mark, Tally};
 use construct::Construct;
 
+/// Members that barriers keep together need two constructs. `nowait` may take any number.
+const CONSTRUCTS_IN_STOCK: usize = 4;
+
 #[derive(Default)]
+#[repr(align(64))]
 pub struct TeamState {
     constructs: Chain<Construct>,
+    /// The largest team that there are constructs in stock for.
+    capacity: u32,
     singles: Tally,
     /// The data of a `copyprivate` clause, between two barriers.
     broadcast: AtomicPtr<c_void>,
@@ -36,8 +42,20 @@ pub struct TeamState {
 
 impl TeamState {
     #[inline]
-    pub fn new(_size: u32) -> Self {
-        Self::default()
+    pub fn reserve(&mut self, size: u32) {
+        if size > self.capacity {
+            *self = Self { capacity: size.next_power_of_two(), ..Self::default() };
+            for _ in 0..CONSTRUCTS_IN_STOCK {
+                let work = loops::Loop::with_capacity(self.capacity);
+                self.constructs.stock_with(Construct { work, ..Construct::default() });
+            }
+        }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.constructs.clear(Construct::clear);
+        (self.singles, self.cancelled) = Default::default();
     }
 }
 

@@ -33,7 +33,9 @@ fn members_agree_on_each_value_while_nodes_are_reused() {
     }
     for other_steps in [1, 3] {
         model(move || {
-            let chain = Arc::new(Chain::default());
+            let mut chain = Chain::default();
+            chain.stock_with(Value::default());
+            let chain = Arc::new(chain);
             let other = share(&chain, move |chain| walk(chain, 1, other_steps));
             assert!(walk(&chain, 0, 3).starts_with(&other.join().unwrap()));
         });
@@ -48,7 +50,7 @@ fn each_chunk_is_taken_once_and_none_after_the_final_one() {
         chunks
     }
     model(|| {
-        let mut deal = Deal::default();
+        let mut deal = Deal::with_capacity(3);
         // The third member never comes.
         deal.reset(6, 3);
         let deal = Arc::new(deal);

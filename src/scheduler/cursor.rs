@@ -1,0 +1,307 @@
+//! How a job's units are dealt out, and one thread's way through them.
+//!
+//! Each thread starts with an equal share, the same from run to run, for the caches. When that is
+//! empty it steals. Nobody takes more than it is about to run, so a unit that has not started is always
+//! within another thread's reach.
+
+#![forbid(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use crossbeam_utils::CachePadded;
+
+use super::gang::Gang;
+use super::local::Local;
+use super::plan::{Concurrency, Plan, Portion};
+use super::region::Region;
+use crate::error::CallbackResult;
+use crate::observe::{Counter, Kind};
+use crate::os::clock::{self, MICROSECOND, Nanos};
+use crate::protocol::seat::{Presence, Round};
+use crate::protocol::share::{Dealt, victims};
+use crate::rules::Rule;
+
+/// Taking a range costs tens of nanoseconds, and stealing one a few cache misses.
+const SHORTEST_RANGE: Nanos = MICROSECOND;
+const RANGES_PER_SHARE: u32 = 8;
+const RANGES_PER_REMAINDER: u32 = 4;
+/// A thief looks at one more share for each so much that it has worked, which keeps looking to a few
+/// percent of its time. Below a few, only the caller looks, as it joins.
+const WORK_PER_LOOK: Nanos = 400;
+const FEWEST_LOOKS: usize = 4;
+/// How many shares are asked for ahead of the one that is being looked at.
+const LOOKS_AHEAD: usize = 8;
+
+/// A job without its work. Laid out so that a helper reads few lines, none of which changes under it.
+#[repr(C)]
+pub struct Deal {
+    pub gang: &'static Gang,
+    pub round: Round,
+    pub units: u32,
+    /// Bounds on the units in one range.
+    fewest: u32,
+    most: u32,
+    /// What each thread is expected to work for.
+    share_time: u32,
+    /// The seats that start with a share.
+    pub shares: u16,
+    pub width: u16,
+    pub seats: u16,
+    pub kind: Kind,
+    pub concurrency: Concurrency,
+    pub region: Region,
+    pub guests: CachePadded<Guests>,
+}
+
+pub struct Guests {
+    /// The seats that have been given out.
+    pub seated: AtomicU32,
+    /// How many may be, to those who come by choice.
+    pub room: AtomicU32,
+    /// Sleepers are worth calling.
+    pub is_long: AtomicBool,
+    /// It has outlasted its forecast.
+    pub is_overdue: AtomicBool,
+}
+
+impl Deal {
+    /// `work` is the forecast.
+    #[inline]
+    pub fn new(
+        plan: &Plan,
+        gang: &'static Gang,
+        round: Round,
+        shares: u32,
+        width: u32,
+        work: Option<Nanos>,
+        region: Region,
+    ) -> Self {
+        let Plan { units, kind, concurrency, .. } = *plan;
+        let (fewest, most) = match plan.portion {
+            Portion::One => (1, 1),
+            Portion::Batch => (1, units),
+            Portion::Timed if width == 1 => (units, units),
+            Portion::Timed => {
+                let fewest =
+                    work.map_or(1, |work| Nanos::from(units) * SHORTEST_RANGE / work.max(1));
+                (fewest.clamp(1, units.into()) as u32, units / width / RANGES_PER_SHARE)
+            }
+        };
+        let share_time = work.map_or(u32::MAX, |work| work as u32 / shares);
+        let [shares, width, seats] = [shares, width, plan.seats].map(|it| it as u16);
+        let (seated, room) = (u32::from(shares).into(), 0.into());
+        let guests =
+            Guests { seated, room, is_long: false.into(), is_overdue: false.into() }.into();
+        Self {
+            gang,
+            round,
+            units,
+            fewest,
+            most,
+            share_time,
+            shares,
+            width,
+            seats,
+            kind,
+            concurrency,
+            region,
+            guests,
+        }
+    }
+
+    #[inline]
+    pub fn share(&self, seat: u32) -> Dealt<'static, impl Fn() -> Range<u32> + use<>> {
+        let (units, shares) = (u64::from(self.units), u64::from(self.shares));
+        let start_of =
+            move |seat: u32| (units * u64::from(seat).min(shares)).div_ceil(shares) as u32;
+        self.gang
+            .seat(seat)
+            .share
+            .dealt(self.round.tag(), move || start_of(seat)..start_of(seat + 1))
+    }
+
+    /// How many units of each share nobody has taken.
+    pub fn unstarted(&self) -> impl Iterator<Item = u32> {
+        (0..self.guests.seated.load(Relaxed)).map(|seat| self.share(seat).left())
+    }
+
+    #[inline]
+    pub fn is_at_start(&self) -> bool {
+        matches!(self.concurrency, Concurrency::AtStart { .. })
+    }
+}
+
+pub struct Cursor<'a> {
+    pub(super) deal: &'a Deal,
+    pub(super) local: &'a Local,
+    seat: u32,
+    /// Taken ahead, to be given out next.
+    pub(super) pending: Option<Range<u32>>,
+    /// A share to look at before any other.
+    pub(super) victim: Option<u32>,
+    /// It leaves only when it has found every share empty.
+    is_thorough: bool,
+    /// Caps `fewest`, and grows, so that a job that is far longer than forecast can still be shared.
+    ramp: u32,
+    fewest: u32,
+    began: Nanos,
+    pub(super) taken: u32,
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub(super) fn new(deal: &'a Deal, local: &'a Local, seat: u32, began: Nanos) -> Self {
+        // Units that others wait for, and shares that no worker has, must not be overlooked.
+        let is_short = deal.concurrency == Concurrency::OnStall && deal.shares < deal.seats
+            || u32::from(deal.shares) > deal.round.width();
+        Self {
+            deal,
+            local,
+            seat,
+            pending: None,
+            victim: None,
+            is_thorough: is_short || !Rule::Reach.applies(),
+            ramp: deal.units.div_ceil(deal.width.into()),
+            fewest: deal.fewest,
+            began,
+            taken: 0,
+        }
+    }
+
+    /// For a thread that nobody else covers for.
+    pub(super) fn thorough(deal: &'a Deal, local: &'a Local, seat: u32) -> Self {
+        let fewest = if deal.guests.is_overdue.load(Relaxed) { 1 } else { deal.fewest };
+        Self { is_thorough: true, fewest, ..Self::new(deal, local, seat, 0) }
+    }
+
+    /// For the caller, before anyone else can come: so the first unit is its own.
+    #[inline]
+    pub(super) fn take_first(&mut self) {
+        let end = self.deal.share(self.seat).left();
+        let first = self.amount(end);
+        self.deal.share(self.seat).refill(first..end);
+        self.pending = Some(0..first);
+    }
+
+    /// A number below the job's seats that no other thread has at the same time.
+    #[inline]
+    pub fn seat(&self) -> u32 {
+        self.seat
+    }
+
+    /// The next units to run, or `None` when this thread's part is over.
+    #[inline]
+    pub fn take(&mut self) -> Option<Range<u32>> {
+        let units = self
+            .pending
+            .take()
+            .or_else(|| self.deal.share(self.seat).take(|left| self.amount(left)));
+        let units = units.or_else(|| self.steal())?;
+        self.taken += units.len() as u32;
+        self.ramp = self.ramp.saturating_mul(4);
+        Some(units)
+    }
+
+    #[inline]
+    fn amount(&self, left: u32) -> u32 {
+        let fewest = self.fewest.min(self.ramp);
+        if left < 2 * fewest {
+            left
+        } else {
+            (left / RANGES_PER_REMAINDER).min(self.deal.most).max(fewest)
+        }
+    }
+
+    #[inline]
+    fn steal(&mut self) -> Option<Range<u32>> {
+        let is_alone = || self.deal.shares == 1 && self.deal.guests.seated.load(Relaxed) == 1;
+        if self.deal.is_at_start() || (self.seat == 0 && is_alone()) {
+            None
+        } else {
+            self.steal_from_others()
+        }
+    }
+
+    #[inline(never)]
+    fn steal_from_others(&mut self) -> Option<Range<u32>> {
+        let deal = self.deal;
+        loop {
+            let known = self.victim.filter(|&victim| deal.share(victim).left() > 0);
+            let victim = known.or_else(|| self.find_victim())?;
+            let (share, amount) = (deal.share(victim), |left| self.amount(left));
+            // Halves are moved only if that saves trips. A member on its way to another share would be
+            // out of sight of those who wait for it.
+            let left = share.left();
+            let units = if deal.kind != Kind::Team && left > RANGES_PER_REMAINDER * amount(left) {
+                share.steal().and_then(|half| {
+                    self.deal.share(self.seat).refill(half);
+                    self.deal.share(self.seat).take(amount)
+                })
+            } else {
+                share.take(amount)
+            };
+            self.victim = Some(victim);
+            if let Some(units) = units {
+                if victim < deal.round.width()
+                    && victim > 0
+                    && deal.gang.seat(victim).door.presence(deal.round) == Presence::NotYet
+                {
+                    self.local.observer.count(Counter::TakenOver, 1);
+                }
+                return Some(units);
+            }
+        }
+    }
+
+    #[inline]
+    fn find_victim(&self) -> Option<u32> {
+        let deal = self.deal;
+        let worked = || clock::now().saturating_sub(self.began).max(deal.share_time.into());
+        let looks = if self.is_thorough { usize::MAX } else { (worked() / WORK_PER_LOOK) as usize };
+        if looks < FEWEST_LOOKS {
+            return None;
+        }
+        let mut victims = victims(self.seat, deal.guests.seated.load(Relaxed)).take(looks);
+        let mut ahead = victims.clone().map(|victim| deal.gang.seat(victim).prefetch());
+        ahead.nth(LOOKS_AHEAD - 1);
+        victims.find(|&victim| {
+            ahead.next();
+            deal.share(victim).left() > 0
+        })
+    }
+
+    /// Runs one callback with this id.
+    #[inline]
+    pub fn call(&self, id: u32, callback: impl FnOnce() -> CallbackResult) {
+        self.deal.region.call(self.local, id, callback);
+    }
+
+    /// As `call`, for a callback that takes its own units and cannot fail.
+    #[inline]
+    pub fn call_with(&mut self, id: u32, callback: impl FnOnce(&mut Self)) {
+        let (region, local) = (&self.deal.region, self.local);
+        region.begin_callback(local, id);
+        callback(self);
+        region.end_callback(local, Ok(()));
+    }
+
+    /// Shows `work` in a trace.
+    #[inline]
+    pub fn span(&mut self, id: u32, work: impl FnOnce(&mut Self)) {
+        let (deal, local) = (self.deal, self.local);
+        deal.region.span(local, deal.kind, id, || work(self));
+    }
+
+    /// Notes that the callback of a unit below the job's seats has ended, so that it may be recalled.
+    #[inline]
+    pub fn note_end(&self, unit: u32) {
+        self.deal.gang.seat(unit).unit_ended_in.store(self.deal.round.serial(), Release);
+    }
+
+    #[inline]
+    pub fn job_has_failed(&self) -> bool {
+        self.deal.region.result().is_err()
+    }
+}

@@ -1,0 +1,207 @@
+//! What a job's caller holds while the job lasts: a gang, workers, and a place in the budget.
+
+#![forbid(unsafe_code)]
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::class::Class;
+use super::gang::Gang;
+use super::history::{Demand, Forecast};
+use super::leasing::Leasing;
+use super::local::Local;
+use super::monitor;
+use super::plan::{Concurrency, Plan, Portion};
+use super::pool::Pool;
+use super::recruit::{Client, Refusal, Retry};
+use crate::os::clock::{self, Nanos};
+use crate::protocol::seat::Round;
+
+/// Loops inside more than this many of one thread's jobs run inline. Others' threads start afresh.
+const DEEPEST_NESTING: u32 = 32;
+
+const ALONE: Demand = Demand { threads: 1, wakes: 0, takes_contended: false };
+
+/// It must be ended by the thread that made it, after any that was made later.
+#[must_use]
+pub struct Lead {
+    pub(super) client: Client,
+    pub(super) gang: &'static Gang,
+    pub(super) round: Round,
+    pub(super) began: Nanos,
+    /// For helpers to prefetch.
+    pub(super) data: [usize; 2],
+    pub(super) forecast: Option<Forecast>,
+    pub(super) demand: Demand,
+    /// The most threads that may take part by choice.
+    pub(super) width: u32,
+    /// Threads that it has added to the budget, and whether as a caller.
+    counted: i32,
+    is_caller: bool,
+    was_counted: bool,
+    is_watched: bool,
+}
+
+impl Local {
+    /// Whether the rest of the stack is to be left to the callbacks. A foreign pool's thread may have
+    /// far less of it than the loop's caller.
+    #[inline]
+    pub fn is_nested_too_deeply(&self) -> bool {
+        let is_short_of_stack = || (1..self.stack().size / 2).contains(&self.stack().left());
+        self.in_region() && (self.open_jobs.get() >= DEEPEST_NESTING || is_short_of_stack())
+    }
+
+    #[inline]
+    fn take_gang(&self, pool: &Pool, seats: u32) -> &'static Gang {
+        self.open_jobs.set(self.open_jobs.get() + 1);
+        match self.gangs.borrow_mut().pop() {
+            Some(gang) if gang.seats.len() >= seats as usize => gang,
+            too_small => {
+                pool.board.give_back(too_small);
+                pool.board.take_gang(seats)
+            }
+        }
+    }
+}
+
+impl Lead {
+    /// Gets the threads that the job must have, and those that it is worth.
+    #[inline]
+    pub fn new(local: &Local, plan: &Plan) -> Result<Self, Refusal> {
+        let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0);
+        let Client { pool, class, .. } = lead.client;
+        lead.data = plan.origin.data;
+        if let Concurrency::AtStart { keeps_threads, retries, .. } = plan.concurrency {
+            if let Err(refusal) = lead.lease_all(local, plan.seats, keeps_threads, retries) {
+                lead.abandon(local);
+                return Err(refusal);
+            }
+        } else {
+            lead.weigh(local, plan, class);
+            // An inner job would only take workers from the outer one, which wants them back.
+            lead.engage(if lead.is_caller { lead.demand.threads } else { 1 });
+            if lead.round.width() > 1 {
+                let mut leasing = Leasing::new(local, lead.client, lead.gang, lead.began);
+                lead.round = lead.round.with(leasing.optional(lead.demand), leasing.has_sleepers);
+            }
+        }
+        lead.is_watched = plan.seats == 1 || monitor::summon(pool, class);
+        Ok(lead)
+    }
+
+    /// Whether a job that stalls would get its threads.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched
+    }
+
+    /// Gives everything back, for a job that will not be run.
+    pub fn abandon(self, local: &Local) {
+        self.end(local, clock::now());
+    }
+
+    /// For a job that leases nobody. The budget counts so many `foreign` threads with this one.
+    #[inline]
+    pub(super) fn unleased(local: &Local, seats: u32, foreign: u32, is_caller: bool) -> Self {
+        let mut lead = Self::alone(local, seats, is_caller, foreign);
+        lead.engage(1);
+        lead
+    }
+
+    #[inline]
+    fn alone(local: &Local, seats: u32, is_caller: bool, foreign: u32) -> Self {
+        let (pool, began) = (Pool::get(), clock::now());
+        let client = Client { pool, class: local.class(began), owner: local.owner_id() };
+        let was_counted = local.is_counted.replace(true);
+        let counted = foreign as i32 + i32::from(!was_counted);
+        if is_caller {
+            pool.budget.add_caller(counted, began);
+        } else if counted > 0 {
+            pool.budget.add(counted);
+        }
+        let gang = local.take_gang(pool, seats);
+        if local.thread.note_cpu() {
+            gang.terms.is_unsorted.store(true, Relaxed);
+        }
+        let round = Round::default();
+        Self {
+            client,
+            gang,
+            round,
+            began,
+            data: [0; 2],
+            forecast: None,
+            demand: ALONE,
+            width: 1,
+            counted,
+            is_caller,
+            was_counted,
+            is_watched: false,
+        }
+    }
+
+    #[inline]
+    fn engage(&mut self, width: u32) {
+        let Client { owner, class, .. } = self.client;
+        self.round =
+            self.gang.engage(owner, class, self.is_caller && self.width > 1, width, self.began);
+    }
+
+    #[inline]
+    fn weigh(&mut self, local: &Local, plan: &Plan, class: &Class) {
+        self.width = plan.width.min(class.cpus.len() as u32);
+        if self.width > 1 {
+            let forecast = *self.forecast.insert(local.history.forecast(plan.origin, plan.size));
+            let per_cache = class.caches().map_or(u32::MAX, |layout| layout.group_size as u32);
+            self.demand = local.history.demand(&forecast, self.width, per_cache);
+            let threads = &mut self.demand.threads;
+            if plan.portion == Portion::One && *threads < self.width {
+                // Enough for the longest block to be a unit shorter, and no more than that takes.
+                *threads = plan.units.div_ceil(plan.units / *threads).min(self.width);
+            }
+        }
+    }
+
+    #[inline]
+    fn lease_all(
+        &mut self,
+        local: &Local,
+        width: u32,
+        keeps_threads: bool,
+        retries: bool,
+    ) -> Result<(), Refusal> {
+        let mut retry = Retry::default();
+        loop {
+            self.engage(width);
+            let mut leasing = Leasing::new(local, self.client, self.gang, self.began);
+            let outcome = match keeps_threads && self.is_caller {
+                true => leasing.crew(width),
+                false => leasing.all(width),
+            };
+            self.round = self.round.with(width, leasing.has_sleepers);
+            if outcome.is_ok() {
+                return outcome;
+            }
+            // Two teams that each kept half of what they need would starve each other.
+            self.gang.disengage(self.round, self.began);
+            // The program must not be short of the thread that Treadle takes for itself.
+            monitor::dismiss(self.client.class);
+            if !(retries && retry.pause()) {
+                return outcome;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn end(&self, local: &Local, now: Nanos) {
+        let pool = self.client.pool;
+        self.gang.disengage(self.round, now);
+        local.gangs.borrow_mut().push(self.gang);
+        local.open_jobs.set(local.open_jobs.get() - 1);
+        local.is_counted.set(self.was_counted);
+        if self.is_caller {
+            pool.budget.remove_caller(self.counted);
+        } else if self.counted > 0 {
+            pool.budget.add(-self.counted);
+        }
+    }
+}
