@@ -32,7 +32,8 @@ endif()
 function(treadle_cargo_command output package)
   set(${output} "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS --unset=CARGO_BUILD_TARGET --unset=CC
       ${cargo_cross_environment} ${ARGN} "${TREADLE_CARGO}" build --locked --release
-      --package ${package} ${cargo_cross_options} --target-dir "${TREADLE_CARGO_TARGET_DIR}" PARENT_SCOPE)
+      --package ${package} --no-default-features ${cargo_cross_options}
+      --target-dir "${TREADLE_CARGO_TARGET_DIR}" PARENT_SCOPE)
 endfunction()
 
 # treadle_build_with_cargo(<target> PACKAGE <name> LIBRARY <name> [ENVIRONMENT <name=value>...])

@@ -184,7 +184,7 @@ build_project() {
 # Prints the path of a core in which TREADLE_WITHOUT leaves out one rule of src/rules.rs.
 build_ablation_core() {
   cargo build --quiet --locked --release --manifest-path "$root/Cargo.toml" --package treadle-library \
-    --features treadle-core/ablation --target-dir "$build/ablation"
+    --no-default-features --features treadle-core/ablation --target-dir "$build/ablation"
   echo "$build/ablation/release/libtreadle.so"
 }
 

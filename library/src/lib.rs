@@ -11,5 +11,5 @@ treadle_tsan::wrap_libc!();
 #[used]
 static AT_EXIT: extern "C" fn() = treadle_core::summarise_if_unused;
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cbindgen"))]
 mod tests;
