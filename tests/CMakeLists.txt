@@ -44,8 +44,14 @@ function(treadle_program_test name program)
   treadle_test(${name} ${ARGN} ${TEST_LAUNCHER} $<TARGET_FILE:${program}>)
 endfunction()
 
-list(TRANSFORM TEST_PROGRAMS APPEND .c* OUTPUT_VARIABLE patterns)
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
+foreach(pattern IN LISTS TEST_PROGRAMS)
+  file(GLOB matches CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${pattern}.c*)
+  if(NOT matches AND NOT pattern STREQUAL "none")
+    message(FATAL_ERROR "No test program matches '${pattern}'")
+  endif()
+  list(APPEND programs ${matches})
+endforeach()
+list(REMOVE_DUPLICATES programs)
 
 # Each file is one program: c/loops.c is the test c/loops, and the executable c_loops.
 set(sources ${programs})

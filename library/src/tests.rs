@@ -7,7 +7,7 @@ fn the_committed_headers_are_current() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(committed);
         let generated =
             fs::read(Path::new(env!("OUT_DIR")).join(path.file_name().unwrap())).unwrap();
-        if std::env::var_os("UPDATE_GENERATED").is_some() {
+        if std::env::var_os("UPDATE_GENERATED").is_some_and(|value| value == "1") {
             fs::write(&path, &generated).unwrap();
         }
         let is_current = fs::read(&path).unwrap() == generated;

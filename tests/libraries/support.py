@@ -29,8 +29,11 @@ def report(*workloads: Callable[[], Iterable], jobs: Callable[[], int] = teams_s
     results = {}
     for workload in workloads:
         before = jobs()
-        digest = hashlib.sha256()
+        digest, size = hashlib.sha256(), 0
         for array in workload():
-            digest.update(memoryview(array).tobytes())
+            bits = memoryview(array).tobytes()
+            digest.update(bits)
+            size += len(bits)
+        assert size > 0, f"{workload.__name__} gave nothing to compare"
         results[workload.__name__] = {"digest": digest.hexdigest(), "jobs": jobs() - before}
     Path(sys.argv[1]).write_text(json.dumps(results))

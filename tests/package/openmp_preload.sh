@@ -19,6 +19,7 @@ for compiler in "$GCC" "$CLANG"; do
   # By its path alone, it finds the core beside itself.
   expect_teams 1 env "LD_PRELOAD=$links/lib/libtreadle_omp.so" "$work/app"
   # The stock libgomp still loads, and with this it pins the main thread to one CPU.
-  [[ $(OMP_PROC_BIND=true "${preload[@]}" "$work/app") == "$("${preload[@]}" "$work/app")" ]] ||
-    die "OMP_PROC_BIND changes the default thread count"
+  bound=$(OMP_PROC_BIND=true "${preload[@]}" "$work/app")
+  unbound=$("${preload[@]}" "$work/app")
+  [[ $bound == "$unbound" ]] || die "OMP_PROC_BIND changes the default thread count"
 done

@@ -207,6 +207,7 @@ static const test_case* find_case(const char* name) {
 
 int main(int argc, char** argv) {
   clear_settings();
+  CHECK(case_count > 0);
   int failures = 0;
   for (int i = 0; argc == 1 && i < case_count; i++) {
     failures += run_case(&cases[i]);
