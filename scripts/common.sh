@@ -7,6 +7,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 tools=$build/tools # Debian packages unpacked for a user who may not install them.
 
+export CARGO_INCREMENTAL=${CARGO_INCREMENTAL:-0} # It slows a first build, which most here are.
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -16,7 +18,7 @@ die() {
 
 # Prints the project's files, relative to its root and ended by NULs. Needs no git checkout.
 source_files() {
-  find "$root" -mindepth 1 \( -name .git -o -type d \( -name build \
+  find "$root" -mindepth 1 \( -name .git -o -type d \( -name build -o -name __pycache__ \
     -o -exec test -e {}/CMakeCache.txt -o -e {}/CACHEDIR.TAG -o -e {}/pyvenv.cfg \; \) \) \
     -prune -o -type f -printf '%P\0'
 }
@@ -71,8 +73,10 @@ apt_ready=false
 prepare_apt() {
   $apt_ready && return
   if ((EUID != 0)); then
-    if have_command sudo && sudo true; then
-      as_root=(sudo)
+    local sudo=(sudo)
+    [[ -t 0 ]] || sudo+=(--non-interactive) # A stage would stop at the prompt, unseen.
+    if have_command sudo && "${sudo[@]}" true; then
+      as_root=("${sudo[@]}")
     else
       say "Without root or sudo, packages are unpacked into $tools instead."
       mkdir -p "$tools"/apt/{lists,archives}/partial
@@ -85,9 +89,10 @@ prepare_apt() {
   apt_ready=true
 }
 
+# Scripts that run side by side take turns: apt would fail on its own locks.
 apt_get() {
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 \
-    "${apt_options[@]}" "$@" >&2
+  flock --close "$root/scripts/common.sh" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=120 "${apt_options[@]}" "$@" >&2
 }
 
 apt_offers() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep '^Filename:' >/dev/null; }

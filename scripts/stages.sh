@@ -3,12 +3,17 @@
 
 declare -A stages=() # The process group of each that is running, by name.
 
+timed() {
+  local TIMEFORMAT='It took %0R s, with %0U s of user and %0S s of system time.'
+  time "$@"
+}
+
 # start_stage NAME COMMAND...: its output is kept for finish_stages.
 start_stage() {
   mkdir -p "$build/stages"
   say "Started $1, with its output in $build/stages/$1.log"
   set -m
-  "${@:2}" </dev/null &>"$build/stages/$1.log" &
+  timed "${@:2}" </dev/null &>"$build/stages/$1.log" &
   set +m
   stages[$1]=$!
 }
