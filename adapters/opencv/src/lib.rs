@@ -1,4 +1,4 @@
-//! OpenCV's parallel plug-in, which runs its loops on Treadle's pool: `docs/other-pools.md`.
+//! OpenCV's parallel plug-in, which runs its loops on Treadle's pool: `docs/libraries.md`.
 
 #![cfg_attr(test, allow(dead_code))]
 

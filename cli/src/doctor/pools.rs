@@ -1,4 +1,4 @@
-//! The pools that no preload reaches, and how each fared. `docs/other-pools.md` says what is done.
+//! The pools that no preload reaches, and how each fared. `docs/libraries.md` says what is done.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

@@ -1,4 +1,4 @@
-# An extension whose wheel shares the treadle package's pool: docs/python.md has the recipe.
+# An extension whose wheel shares the treadle package's pool: docs/building.md has the recipe.
 cmake_minimum_required(VERSION 3.22...3.25)
 project(Squares LANGUAGES C)
 

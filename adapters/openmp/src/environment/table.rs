@@ -1,5 +1,5 @@
 //! The one list of variables. It drives the reading and `OMP_DISPLAY_ENV`, and a test renders it into
-//! `docs/openmp-settings.md`.
+//! `docs/settings.md`.
 
 use super::syntax::{self, MAX_INT, number, word};
 use super::{
