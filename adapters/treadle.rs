@@ -75,6 +75,10 @@ pub struct Items {
 
 unsafe extern "C" {
     pub safe fn treadle_get_num_threads() -> i32;
+    pub safe fn treadle_elastic_follow(
+        get: extern "C" fn() -> i32,
+        set: extern "C" fn(i32) -> i32,
+    ) -> i32;
     pub safe fn treadle_in_parallel_region() -> bool;
     pub fn treadle_internal_run_items(plan: *const ItemsPlan);
     pub fn treadle_internal_take_items(cursor: *mut c_void) -> Items;

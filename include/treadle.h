@@ -1027,6 +1027,33 @@ const char *treadle_version(void);
 treadle_status treadle_shutdown(void);
 
 /**
+ * Opens an elastic scope, for one request: the calling thread gets its fair share of the cores that
+ * other processes leave free, and keeps it until treadle_elastic_end. The share caps T as a limit
+ * does, and caps the thread's OpenMP count too. It raises neither.
+ *
+ * Call it where no operator is under way. A count can change the last bits of a result. A scope inside
+ * another, or in a region, changes nothing. One that a callback opens must end in that callback.
+ */
+void treadle_elastic_begin(void);
+
+/**
+ * Ends this thread's innermost elastic scope, and puts back its limit and the counts that the scope
+ * lowered, unless the program has set them since. Gives TREADLE_ERROR_INVALID_STATE if none is open.
+ */
+treadle_status treadle_elastic_end(void);
+
+/**
+ * Has elastic scopes also cap a library that keeps a count for each thread. `get` returns the calling
+ * thread's. `set` changes it, and returns the argument that undoes the change. For MKL, pass
+ * mkl_get_max_threads and mkl_set_num_threads_local.
+ *
+ * The library must stay loaded. Repeating the call does nothing. Up to 8 libraries may follow,
+ * Treadle's OpenMP among them; another gives TREADLE_ERROR_INVALID_STATE.
+ */
+treadle_status treadle_elastic_follow(int32_t (*get)(void),
+                                      int32_t (*set)(int32_t count));
+
+/**
  * Picks the backend for loops that start afterwards, over the environment's choice. Letter case
  * does not matter. A backend only lends helpers to loops: splits, ids, tasks, teams and graphs are
  * the same on all.

@@ -43,6 +43,9 @@ mod teams;
 // Work that is made of the others.
 mod graphs;
 
+// Choosing a count for each request.
+mod elastic;
+
 // What programs call.
 pub mod capi;
 mod info;

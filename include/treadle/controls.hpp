@@ -52,6 +52,17 @@ class ThreadLimit {
   int32_t previous_ = 0;
 };
 
+/// Gives the calling thread its fair share of the free cores for a scope, such as one request. It
+/// must end on the thread that it began on.
+class Elastic {
+ public:
+  Elastic() noexcept { treadle_elastic_begin(); }
+  ~Elastic() { treadle_elastic_end(); }
+
+  Elastic(const Elastic&) = delete;
+  Elastic& operator=(const Elastic&) = delete;
+};
+
 /// Picks the backend by name, for loops that start afterwards.
 inline void set_backend(const std::string& name) {
   detail::check(treadle_set_backend(name.c_str()));

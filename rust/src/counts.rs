@@ -70,6 +70,26 @@ pub fn with_limit<T>(limit: usize, work: impl FnOnce() -> T) -> T {
     work()
 }
 
+/// Calls `work`, such as one request to a server, with a fair share of the free cores as its limit.
+///
+/// The share comes from the other callers and from what other processes use, and holds until `work` ends.
+/// It never raises a count. A count can change the last bits of a [`parallel_reduce`](crate::parallel_reduce).
+///
+/// ```
+/// let cores = treadle::num_threads();
+/// treadle::set_num_threads(cores + 1);
+/// let share = treadle::elastic(treadle::num_threads);
+/// assert!((1..=cores).contains(&share));
+/// assert_eq!(treadle::num_threads(), cores + 1);
+/// ```
+pub fn elastic<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: it has no precondition.
+    unsafe { call!(treadle_elastic_begin()) };
+    // SAFETY: likewise.
+    let _end = Finally(|| _ = unsafe { call!(treadle_elastic_end()) });
+    work()
+}
+
 struct Finally<F: Fn()>(F);
 
 impl<F: Fn()> Drop for Finally<F> {

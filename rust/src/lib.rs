@@ -19,7 +19,7 @@
 //! | Reductions | [`parallel_reduce`], [`parallel_reduce_reproducible`] |
 //! | Tasks | [`join`], [`scope`] |
 //! | Operators that depend on each other | [`Graph`] |
-//! | Thread counts | [`with_limit`], [`set_num_threads`] |
+//! | Thread counts | [`with_limit`], [`elastic`], [`set_num_threads`] |
 //!
 //! Closures may borrow. A panic in one reaches the caller, once all the work that had started has ended.
 //! A waiting thread runs only the work that it waits for, so it may hold a lock meanwhile.
@@ -37,7 +37,9 @@ mod pool;
 mod reduce;
 mod tasks;
 
-pub use counts::{in_parallel_region, num_threads, set_num_threads, thread_num, with_limit};
+pub use counts::{
+    elastic, in_parallel_region, num_threads, set_num_threads, thread_num, with_limit,
+};
 pub use failure::Error;
 pub use graph::{Graph, Node};
 pub use loops::{parallel_chunks_mut, parallel_for, parallel_for_dynamic};

@@ -21,7 +21,7 @@ macro_rules! functions {
 
 functions! {
     treadle_last_error treadle_get_num_threads treadle_set_num_threads treadle_set_thread_limit
-    treadle_get_thread_num treadle_in_parallel_region
+    treadle_get_thread_num treadle_in_parallel_region treadle_elastic_begin treadle_elastic_end
     treadle_parallel_for treadle_parallel_for_dynamic
     treadle_parallel_reduce treadle_parallel_reduce_reproducible
     treadle_launch_future treadle_future_wait treadle_future_free

@@ -23,6 +23,8 @@ mod runs;
 
 mod controls;
 
+mod elastic;
+
 mod backends;
 
 mod hooks;
@@ -35,4 +37,4 @@ mod convert;
 mod internal;
 
 // For the Rust crate.
-pub use {controls::*, graphs::*, loops::*, reduce::*, runs::*, status::*, tasks::*};
+pub use {controls::*, elastic::*, graphs::*, loops::*, reduce::*, runs::*, status::*, tasks::*};

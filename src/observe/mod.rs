@@ -39,6 +39,13 @@ pub fn publish(gauges: Gauges) {
     trace::save();
 }
 
+/// As `publish`, from a caller: while each has one thread, the monitor has nothing to tick for.
+pub fn publish_elastic(share: u32, budget: u32) {
+    let mut reporter = report::reporter();
+    (reporter.elastic_threads, reporter.gauges.budget) = (share, budget);
+    cancellation::held_off(|| reporter.publish());
+}
+
 /// For the one thread of a forked child. It must not allocate: the allocator may still be locked.
 pub fn after_fork() {
     counters::reset_all();

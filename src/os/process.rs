@@ -49,6 +49,11 @@ pub fn monotonic_time() -> Nanos {
     clock::cpu_time(libc::CLOCK_MONOTONIC).unwrap_or_default()
 }
 
+/// Over all threads.
+pub fn cpu_time() -> Nanos {
+    clock::cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or_default()
+}
+
 pub fn exists(pid: u32) -> bool {
     Path::new(&format!("/proc/{pid}")).exists()
 }

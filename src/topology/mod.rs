@@ -8,6 +8,7 @@
 mod cgroup;
 mod fast_cores;
 mod layout;
+mod load;
 mod mountinfo;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 pub use fast_cores::fast_cores;
 pub use layout::Layout;
+pub use load::{Load, LoadMeter};
 
 const MAX_CORES: usize = 1024;
 

@@ -36,6 +36,18 @@ void limits_nest_and_unwind() {
   CHECK(treadle::get_num_threads() == 4);
 }
 
+void an_elastic_scope_unwinds() {
+  const int beyond_the_cores = TREADLE_MAX_THREADS;
+  treadle::set_num_threads(beyond_the_cores);
+  const auto throws_its_count = [] {
+    const treadle::Elastic scope;
+    throw Boom{treadle::get_num_threads()};
+  };
+  CHECK(boom_from(throws_its_count) <= treadle::get_default_num_threads());
+  CHECK(treadle::get_num_threads() == beyond_the_cores);
+  treadle::set_num_threads(4);
+}
+
 template <class State>
 State& local() {
   thread_local State state{};
@@ -119,6 +131,7 @@ void descriptions_are_whole() {
 int main() {
   refusals_throw_and_change_nothing();
   limits_nest_and_unwind();
+  an_elastic_scope_unwinds();
   hooks_carry_state_while_they_live();
   hooks_see_workers_start_and_exit();
   a_callable_lends_its_threads();

@@ -2,6 +2,7 @@
 
 mod fast_cores;
 mod layout;
+mod load;
 mod quota;
 
 use std::fs;
