@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from . import _library
 from ._activate import TooLateError, activate
 from ._adapters import load
+from ._elastic import elastic
 from ._library import Error
 from ._limits import limit
 from ._observe import Info, Stats, info, stats
@@ -19,6 +20,7 @@ __all__ = [
     "TooLateError",
     "activate",
     "cmake_prefix_path",
+    "elastic",
     "info",
     "limit",
     "load",

@@ -29,17 +29,21 @@ def activate(
     trace: str | os.PathLike[str] | None = None,
     summary: bool = False,
     children: bool = True,
+    elastic: bool = False,
 ) -> None:
     """Does what `treadle run` does. Call it before importing the libraries that it should serve.
 
     `without` names adapters to leave out. With `children`, programs that this process starts get
-    the adapters too; a forked child always has them. Raises TooLateError, and changes nothing, if a
-    library has brought its own runtime already.
+    the adapters too; a forked child always has them. With `elastic`, each outermost call of a
+    PyTorch module is an elastic scope. Raises TooLateError, and changes nothing, if a library has
+    brought its own runtime already.
     """
     count = None if threads is None else checked_count(threads)
     trace_file = None if trace is None else os.path.abspath(os.fsdecode(c_string(trace)))
     left_out = [named(name) for name in ([without] if isinstance(without, str) else without)]
     adapters = [adapter for adapter in ADAPTERS if adapter not in left_out]
+    if elastic and OPENMP in left_out:
+        raise ValueError("elastic counts need the openmp adapter")
     for adapter in adapters:
         _refuse_if_late(adapter)
     files = [*(adapter.path() for adapter in adapters), core_file()]
@@ -60,6 +64,8 @@ def activate(
         adapter.load(os.RTLD_GLOBAL)
     os.environ.update(preload)
     offer_opencv_the_plugin()
+    if elastic:
+        os.environ["TREADLE_ELASTIC"] = "1"
     install_hooks()
 
 

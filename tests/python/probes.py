@@ -1,8 +1,10 @@
 """What the tests' programs, and their workers, use to see where work runs."""
 
+import contextlib
 import ctypes
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import treadle
@@ -26,3 +28,26 @@ def mapped(part_of_name: str) -> set[Path]:
     lines = Path("/proc/self/maps").read_text().splitlines()
     files = {Path(line.split(maxsplit=5)[-1]) for line in lines}
     return {file for file in files if part_of_name in file.name}
+
+
+@contextlib.contextmanager
+def crowd() -> Iterator[None]:
+    """Holds an elastic scope for each core, so that the next is given one thread."""
+    cores = treadle.info().usable_cores
+    together = threading.Barrier(cores + 1)
+
+    @treadle.elastic
+    def hold() -> None:
+        together.wait()
+        together.wait()
+
+    threads = [threading.Thread(target=hold) for _ in range(cores)]
+    for thread in threads:
+        thread.start()
+    together.wait()
+    try:
+        yield
+    finally:
+        together.wait()
+        for thread in threads:
+            thread.join()

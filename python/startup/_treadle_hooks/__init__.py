@@ -4,6 +4,8 @@ This is installed with the libraries, and does not import the treadle package, w
 lack. Each start of Python pays for this file and `imports`, so they import nothing that is slow.
 """
 
+import os
+
 from .imports import after_import
 
 
@@ -12,3 +14,5 @@ def install() -> None:
     after_import("onnxruntime", "tame_onnxruntime")
     after_import("jaxlib", "size_pool")
     after_import("tensorflow", "size_pool")
+    if os.environ.get("TREADLE_ELASTIC", "").strip().lower() in ("1", "true", "on", "yes"):
+        after_import("torch", "elastic_modules")
