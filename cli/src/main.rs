@@ -11,6 +11,8 @@ mod installation;
 mod launch;
 mod os;
 mod outcome;
+mod processes;
+mod stats;
 mod text;
 #[allow(dead_code, reason = "the core uses all of it")]
 #[path = "../../src/settings/value.rs"]
@@ -36,11 +38,12 @@ extern "C" fn main() -> std::ffi::c_int {
 fn serve() -> Result<Ending> {
     match arguments::parse(lexopt::Parser::from_env())? {
         Request::Print(text) => text::print(&text).map(|()| Ending::SUCCESS),
-        Request::Run(options, command) => Err(Launcher::new(options)?.become_command(&command)),
+        Request::Run(options, command) => Launcher::new(options)?.run(&command),
         Request::Doctor { options, json, command } => {
             doctor::run(&Launcher::new(options)?, &command, json)
         }
         Request::Compare(options, plan) => compare::run(&Launcher::new(options)?, &plan),
+        Request::Stats { pid, json, watch } => stats::run(pid, json, watch),
         Request::Inspect(library) => doctor::inspect::answer(library.as_deref()),
         Request::Preload { folder, files } => launch::preload::answer(&folder, &files),
     }

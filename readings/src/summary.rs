@@ -12,6 +12,11 @@ pub const CURE_FOR_FAULTS: &str =
 
 /// Whole lines, for standard error.
 pub fn text(who: &str, reading: &Reading) -> String {
+    format!("treadle: summary of {}\n", lines(who, reading).join("\ntreadle: "))
+}
+
+/// A title, and indented details.
+pub fn lines(who: &str, reading: &Reading) -> Vec<String> {
     let [loops, teams, tasks, runs] = [Loops, Teams, Tasks, GraphRuns].map(|kind| reading[kind]);
     let [taken_over, parks, wakes] = [TakenOver, Parks, Wakes].map(|event| reading[event]);
     let [working, spinning, contended] = [WorkingNs, SpinningNs, ContendedNs].map(|time| {
@@ -31,8 +36,8 @@ pub fn text(who: &str, reading: &Reading) -> String {
         details.extend([faults.finding(), format!("to keep that memory, set {CURE_FOR_FAULTS}")]);
     }
     let work = format!("{loops} loops, {teams} teams, {tasks} tasks, {runs} graph runs");
-    let title = format!("treadle: summary of {who}: {work}\n");
-    details.iter().fold(title, |text, line| text + "treadle:   " + line + "\n")
+    let details = details.iter().map(|line| format!("  {line}"));
+    [format!("{who}: {work}")].into_iter().chain(details).collect()
 }
 
 /// Page faults on memory that was freed and allocated again, where they take a real share of the time.

@@ -94,11 +94,8 @@ impl Reporter {
         self.is_summarised = true;
         let reading = self.reading();
         // A shell's subshells would each repeat that they did nothing.
-        let is_told = match reading.has_work() {
-            true => ledger().is_some() && self.enter_in_ledger(&reading),
-            false => ledger().is_some() || fork::generation() > 0,
-        };
-        if !is_told {
+        let has_news = reading.has_work() || fork::generation() == 0;
+        if has_news && !(ledger().is_some() && self.enter_in_ledger(&reading)) {
             let (name, pid) = (quote(process::program_name().as_bytes()), reading[Field::Pid]);
             // One write, so that the lines of two processes do not mix.
             os::write_to_stderr(&summary::text(&format!("{name} (pid {pid})"), &reading));

@@ -31,7 +31,7 @@ fixture(librayon_user.so -shared -fPIC "${here}/rayon_user.c")
 add_custom_target(command_fixtures ALL DEPENDS ${fixtures})
 
 set(environment "EXECUTABLE=${TREADLE_COMMAND}" VERSION=${Treadle_VERSION} PYTHONDONTWRITEBYTECODE=1)
-foreach(part arguments run layouts doctor compare)
+foreach(part arguments run layouts doctor compare compare_service summary)
   treadle_test(command/${part} ${environment} "${Python3_EXECUTABLE}"
                "${CMAKE_CURRENT_SOURCE_DIR}/test_${part}.py")
 endforeach()

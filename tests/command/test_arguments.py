@@ -27,7 +27,7 @@ class Arguments(Case):
 
     def test_mistakes_are_named(self) -> None:
         for words, text in [
-            ([], "expected run, doctor or compare"),
+            ([], "expected run, doctor, compare or stats"),
             (["walk"], 'not "walk"'),
             ([b"w\xffk\x1b"], r"w\xffk\u{1b}"),
             (["run"], "expected a command"),

@@ -145,6 +145,7 @@ def install_copy(programs: Programs, name: str) -> Path:
         ("", ""),
         ("--threads 1", "threads=1"),
         ("--without openblas,tvm", "without=['openblas', 'tvm']"),
+        ("--elastic", "elastic=True"),
         ("--threads 3 --backend serial --summary", "threads=3, backend='serial', summary=True"),
     ],
 )
@@ -156,7 +157,9 @@ def test_children_get_the_commands_environment(
     show = "import json; print(json.dumps(dict(os.environ)))"
     activated = json.loads(programs.run(f"treadle.activate({arguments}); {show}").stdout)
     programs.launcher = [package / "bin" / "treadle", "run", *options.split(), "--"]
-    assert activated == json.loads(programs.run(show).stdout)
+    launched = json.loads(programs.run(show).stdout)
+    launched.pop("TREADLE_SUMMARY_TO", None)  # Only the command gathers its children's summaries.
+    assert activated == launched
 
 
 def test_a_child_preloads_from_a_path_with_spaces(programs: Programs) -> None:

@@ -24,6 +24,11 @@ impl Spread {
             max: samples.iter().copied().fold(f64::NEG_INFINITY, f64::max),
         }
     }
+
+    /// Half the width of Student's 95% interval for the mean of `count` samples.
+    pub fn margin(&self, count: usize) -> f64 {
+        student_975(count - 1) * self.deviation / (count as f64).sqrt()
+    }
 }
 
 /// Treadle's time over stock's, with its 95% confidence interval.
@@ -39,8 +44,8 @@ impl Ratio {
     pub fn of(stock: &[f64], treadle: &[f64]) -> Ratio {
         let log = |time: &f64| time.max(RESOLUTION).ln();
         let logs: Vec<_> = stock.iter().zip(treadle).map(|(s, t)| log(t) - log(s)).collect();
-        let Spread { mean, deviation, .. } = Spread::of(&logs);
-        let margin = student_975(logs.len() - 1) * deviation / (logs.len() as f64).sqrt();
+        let spread = Spread::of(&logs);
+        let (mean, margin) = (spread.mean, spread.margin(logs.len()));
         Ratio { estimate: mean.exp(), low: (mean - margin).exp(), high: (mean + margin).exp() }
     }
 

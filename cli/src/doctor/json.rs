@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
+use treadle_readings::summary::CURE_FOR_FAULTS;
 
 use super::survey::{Finding, Verdict};
 use super::{Report, Visit};
@@ -45,6 +46,9 @@ fn visit(visit: &Visit) -> Value {
         "status": visit.ending.status(),
         "obstacle": visit.obstacle,
         "programs": visit.programs,
+        "page_faults": visit.page_faults.as_ref().map(|faults| {
+            json!({"count": faults.count, "percent": faults.percent, "cure": CURE_FOR_FAULTS})
+        }),
         "runtimes": findings(&survey.runtimes),
         "libraries": findings(&survey.libraries),
         "missing_symbols": missing.collect::<Value>(),

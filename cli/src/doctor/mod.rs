@@ -16,6 +16,8 @@ mod watch;
 
 use std::ffi::OsString;
 
+use treadle_readings::summary::CostlyFaults;
+
 use crate::launch::{self, Launcher};
 use crate::outcome::{Ending, Result};
 use crate::text;
@@ -35,6 +37,7 @@ struct Visit<'a> {
     /// Why nothing in its own process could be seen or captured.
     obstacle: Option<String>,
     programs: usize,
+    page_faults: Option<CostlyFaults>,
     survey: survey::Survey,
 }
 
@@ -49,7 +52,8 @@ pub fn run(launcher: &Launcher, words: &[OsString], json: bool) -> Result<Ending
     };
     let mut own_ending = Ending::SUCCESS;
     if let Some(program) = words.first() {
-        let watch::Watched { finished, processes, records } = watch::watch(launcher, words)?;
+        let watch::Watched { finished, processes, records, counters } =
+            watch::watch(launcher, words)?;
         own_ending =
             finished.interruption.map_or(Ending::Status(finished.ending.status()), Ending::Signal);
         report.visit = Some(Visit {
@@ -57,6 +61,7 @@ pub fn run(launcher: &Launcher, words: &[OsString], json: bool) -> Result<Ending
             ending: finished.ending,
             obstacle: launch::obstacle(program),
             programs: processes.len(),
+            page_faults: CostlyFaults::of(&counters),
             survey: survey::survey(launcher, &processes, &records),
         });
     }

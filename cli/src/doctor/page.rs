@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use treadle_readings::summary::CURE_FOR_FAULTS;
+
 use super::survey::{Survey, Verdict};
 use super::topology::cpu_list;
 use super::{Report, Visit};
@@ -75,6 +77,10 @@ fn command(page: &mut Page, visit: &Visit) {
     page.line(2, &format!("It {}; {programs} seen.", visit.ending.describe()));
     if let Some(obstacle) = &visit.obstacle {
         page.paragraph(2, "", &format!("{obstacle}."));
+    }
+    if let Some(faults) = &visit.page_faults {
+        page.paragraph(2, "", &format!("{}. To keep that memory, set:", faults.finding()));
+        page.line(4, CURE_FOR_FAULTS);
     }
     for (path, why) in &survey.unreadable {
         page.line(2, &format!("Could not read {}: {why}", plain(path)));

@@ -6,8 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
+use treadle_readings::Reading;
+
 use super::pools::{self, Record};
-use crate::launch::{self, Finished, Launcher, Supervisor};
+use crate::launch::{self, Finished, Launcher, Ledger, Supervisor};
 use crate::outcome::{Failure, Result};
 use crate::{os, text};
 
@@ -43,6 +45,8 @@ pub struct Watched {
     pub finished: Finished,
     pub processes: Vec<Process>,
     pub records: Vec<Record>,
+    /// The sum over the processes.
+    pub counters: Reading,
 }
 
 pub fn watch(launcher: &Launcher, words: &[OsString]) -> Result<Watched> {
@@ -51,6 +55,7 @@ pub fn watch(launcher: &Launcher, words: &[OsString]) -> Result<Watched> {
     let mut environment = launcher.treadle.clone();
     environment.prepend("LD_AUDIT", probe.library());
     environment.prepend("GLIBC_TUNABLES", MORE_STATIC_TLS);
+    let ledger = Ledger::for_summaries_in(&mut environment);
     environment.set(pools::LOG_VARIABLE, probe.pools_log());
     let mut command = launch::command(words, &environment);
     command.stdout(io::stderr());
@@ -62,6 +67,7 @@ pub fn watch(launcher: &Launcher, words: &[OsString]) -> Result<Watched> {
         finished,
         processes: processes(&read(probe.log())?),
         records: pools::records(&read(probe.pools_log())?),
+        counters: Reading::sum(&ledger.map(Ledger::readings).unwrap_or_default()),
     })
 }
 

@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod environment;
+mod ledger;
 mod pools;
 pub mod preload;
 mod program;
+mod summary;
 mod supervise;
 
 use std::ffi::OsString;
@@ -15,12 +17,13 @@ use std::process::Command;
 use std::time::SystemTime;
 
 pub use environment::Environment;
+pub use ledger::Ledger;
 pub use preload::preloaded;
 pub use program::{find_program, obstacle};
 pub use supervise::{Finished, Supervisor};
 
 use crate::installation::{Adapter, Installation};
-use crate::outcome::{Failure, Result};
+use crate::outcome::{Ending, Failure, Result};
 use crate::{os, text};
 
 /// Each would win over `OMP_NUM_THREADS` in some library. Setting that one alone lets a launcher
@@ -33,6 +36,9 @@ pub const OTHER_COUNTS: [&str; 5] = [
     "TVM_NUM_THREADS",
 ];
 
+/// Read by the hooks in Python.
+pub const ELASTIC: &str = "TREADLE_ELASTIC";
+
 #[derive(Default)]
 pub struct Options {
     pub threads: Option<u32>,
@@ -40,6 +46,7 @@ pub struct Options {
     pub without: Vec<Adapter>,
     pub trace: Option<PathBuf>,
     pub summary: bool,
+    pub elastic: bool,
 }
 
 pub struct Launcher {
@@ -64,10 +71,15 @@ impl Launcher {
         built.filter(|adapter| !self.options.without.contains(adapter))
     }
 
-    /// Returns only if the command could not be started.
-    pub fn become_command(&self, words: &[OsString]) -> Failure {
+    /// The command takes over this process, unless a summary is to be printed after it.
+    pub fn run(&self, words: &[OsString]) -> Result<Ending> {
         warn_of_obstacle(words);
-        Failure::cannot_start(&words[0], &command(words, &self.treadle).exec())
+        let mut environment = self.treadle.clone();
+        // Without a ledger, each process prints its own.
+        match summary::is_wanted(self).then(|| Ledger::for_summaries_in(&mut environment)) {
+            Some(Ok(ledger)) => summary::run(words, &environment, ledger),
+            _ => Err(Failure::cannot_start(&words[0], &command(words, &environment).exec())),
+        }
     }
 }
 
@@ -85,14 +97,18 @@ pub fn warn_of_obstacle(words: &[OsString]) {
     }
 }
 
+pub fn set_threads(environment: &mut Environment, threads: u32) {
+    environment.set("OMP_NUM_THREADS", threads.to_string());
+    OTHER_COUNTS.into_iter().for_each(|name| environment.remove(name));
+}
+
 fn stock_environment(options: &Options) -> Environment {
     let mut environment = Environment::default();
     preload::remove_treadle(&mut environment);
     pools::withdraw_opencv_plugin(&mut environment);
     if let Some(threads) = options.threads {
         pools::size(&mut environment, threads);
-        environment.set("OMP_NUM_THREADS", threads.to_string());
-        OTHER_COUNTS.into_iter().for_each(|name| environment.remove(name));
+        set_threads(&mut environment, threads);
     }
     environment
 }
@@ -123,6 +139,9 @@ fn treadle_environment(
     if environment.setting("TREADLE_TRACE").is_some() {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         environment.set(treadle_readings::RUN_VARIABLE, (now.as_nanos() as u64).to_string());
+    }
+    if options.elastic {
+        environment.set(ELASTIC, "1");
     }
     if options.summary {
         environment.set("TREADLE_SUMMARY", "1");

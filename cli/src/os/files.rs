@@ -43,10 +43,11 @@ pub fn private_folder(parent: &Path) -> io::Result<PathBuf> {
     Ok(OsString::from_vec(name).into())
 }
 
-/// A file in memory, which has no name.
-pub fn anonymous() -> io::Result<File> {
-    // SAFETY: the name is a C string. The system call is older than glibc's wrapper.
-    match unsafe { libc::syscall(libc::SYS_memfd_create, c"treadle".as_ptr(), libc::MFD_CLOEXEC) } {
+/// A file in memory, which is in no folder. The label shows in `/proc`.
+pub fn anonymous(label: &str) -> io::Result<File> {
+    let label = CString::new(label)?;
+    // SAFETY: the label is a C string. The system call is older than glibc's wrapper.
+    match unsafe { libc::syscall(libc::SYS_memfd_create, label.as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),
         // SAFETY: the descriptor is new, so nothing else owns it.
         descriptor => Ok(unsafe { File::from_raw_fd(descriptor as i32) }),

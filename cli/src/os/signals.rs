@@ -27,23 +27,13 @@ impl Held {
         // As under nohup, what was ignored stays so.
         let heeded = STOP_REQUESTS.into_iter().filter(|&signal| !is_ignored(signal));
         let signals = set_of(heeded.chain([libc::SIGCHLD]));
-        let mut earlier_mask = set_of([]);
         keep_child_statuses();
-        // SAFETY: the sets are initialised.
-        unsafe { libc::sigprocmask(libc::SIG_BLOCK, &signals, &mut earlier_mask) };
-        Held { signals, earlier_mask }
+        Held { signals, earlier_mask: block(&signals) }
     }
 
     /// Has `command` start with the mask from before.
     pub fn release_in(&self, command: &mut Command) {
-        let mask = self.earlier_mask;
-        // SAFETY: `set_mask` is async-signal-safe.
-        unsafe {
-            command.pre_exec(move || {
-                set_mask(&mask);
-                Ok(())
-            })
-        };
+        start_with_mask(command, self.earlier_mask);
     }
 
     pub fn next(&self) -> Event {
@@ -54,6 +44,16 @@ impl Held {
             // It fails only when this process has been stopped and continued.
             -1 | libc::SIGCHLD => Event::ChildChanged,
             signal => Event::StopRequested { signal, by_terminal: info.si_code == libc::SI_KERNEL },
+        }
+    }
+
+    /// Leaves the request waiting.
+    pub fn is_stop_requested(&self) -> bool {
+        let mut pending = set_of([]);
+        // SAFETY: the set is initialised, and the numbers are signals.
+        unsafe {
+            libc::sigpending(&mut pending);
+            STOP_REQUESTS.iter().any(|&signal| libc::sigismember(&pending, signal) == 1)
         }
     }
 
@@ -70,6 +70,24 @@ impl Drop for Held {
     fn drop(&mut self) {
         set_mask(&self.earlier_mask);
     }
+}
+
+/// Returns the mask from before.
+pub(super) fn block(signals: &libc::sigset_t) -> libc::sigset_t {
+    let mut earlier = set_of([]);
+    // SAFETY: the sets are initialised.
+    unsafe { libc::sigprocmask(libc::SIG_BLOCK, signals, &mut earlier) };
+    earlier
+}
+
+pub(super) fn start_with_mask(command: &mut Command, mask: libc::sigset_t) {
+    // SAFETY: `set_mask` is async-signal-safe.
+    unsafe {
+        command.pre_exec(move || {
+            set_mask(&mask);
+            Ok(())
+        })
+    };
 }
 
 /// Children leave no status if whoever started this process ignored SIGCHLD.
@@ -93,8 +111,14 @@ pub fn keep_sigpipe_in(command: &mut Command) {
 /// A shell stops its loop only for a command that died by the signal. Returns the status to exit
 /// with, should this process survive it.
 pub fn die_by(signal: i32) -> i32 {
-    // SAFETY: no preconditions.
-    unsafe { libc::raise(signal) };
+    // SAFETY: the set is initialised.
+    unsafe {
+        // A core of this process would replace the command's.
+        libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &set_of([signal]), ptr::null_mut());
+        libc::raise(signal);
+    }
     128 + signal
 }
 
@@ -117,7 +141,7 @@ fn set_mask(mask: &libc::sigset_t) {
     unsafe { libc::sigprocmask(libc::SIG_SETMASK, mask, ptr::null_mut()) };
 }
 
-fn set_of(signals: impl IntoIterator<Item = i32>) -> libc::sigset_t {
+pub(super) fn set_of(signals: impl IntoIterator<Item = i32>) -> libc::sigset_t {
     // SAFETY: zeros are the empty set.
     let mut set = unsafe { mem::zeroed() };
     for signal in signals {

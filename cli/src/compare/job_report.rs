@@ -1,9 +1,10 @@
-//! A comparison's result, for people and as JSON.
+//! A job's comparison, for people and as JSON.
 
 use serde_json::{Value, json};
 
+use super::Plan;
+use super::job::{Pair, Side};
 use super::statistics::{Ratio, Spread};
-use super::{Pair, Plan, Side};
 use crate::outcome::Result;
 use crate::text;
 

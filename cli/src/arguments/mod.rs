@@ -1,5 +1,7 @@
 //! The command line.
 
+mod service;
+
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, PathBuf};
@@ -7,7 +9,7 @@ use std::path::{self, PathBuf};
 use lexopt::Arg::{Long, Short, Value};
 use lexopt::Parser;
 
-use crate::compare::Plan;
+use crate::compare::{self, Plan};
 use crate::doctor::inspect;
 use crate::installation::{Adapter, VERSION};
 use crate::launch::Options;
@@ -22,7 +24,8 @@ pub enum Request {
     Print(String),
     Run(Options, Vec<OsString>),
     Doctor { options: Options, json: bool, command: Vec<OsString> },
-    Compare(Options, Plan),
+    Compare(Options, Box<Plan>),
+    Stats { pid: u32, json: bool, watch: bool },
     Inspect(Option<PathBuf>),
     Preload { folder: PathBuf, files: Vec<OsString> },
 }
@@ -32,6 +35,7 @@ enum Verb {
     Run,
     Doctor,
     Compare,
+    Stats,
 }
 
 /// What is wrong with the command line.
@@ -47,9 +51,9 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
 
 /// `topic` gets the verb, once there is one.
 fn request(parser: &mut Parser, topic: &mut String) -> Parsed<Request> {
-    let overview = || Request::Print(include_str!("help/treadle.txt").to_owned());
+    let overview = || Request::Print(include_str!("../help/treadle.txt").to_owned());
     match parser.next()? {
-        None => Err("expected run, doctor or compare".into()),
+        None => Err("expected run, doctor, compare or stats".into()),
         Some(Short('h') | Long("help")) => Ok(overview()),
         Some(Short('V') | Long("version")) => Ok(Request::Print(format!("treadle {VERSION}\n"))),
         Some(Value(word)) if word == "help" => match parser.value() {
@@ -66,7 +70,7 @@ fn request(parser: &mut Parser, topic: &mut String) -> Parsed<Request> {
         Some(Value(word)) => {
             let verb = Verb::named(&word)?;
             *topic = text::plain(word) + " ";
-            verb.request(parser)
+            if verb == Verb::Stats { stats_request(parser) } else { verb.request(parser) }
         }
         Some(other) => Err(other.unexpected()),
     }
@@ -78,21 +82,26 @@ impl Verb {
             b"run" => Ok(Verb::Run),
             b"doctor" => Ok(Verb::Doctor),
             b"compare" => Ok(Verb::Compare),
-            _ => Err(format!("expected run, doctor or compare, not {}", text::quoted(word)).into()),
+            b"stats" => Ok(Verb::Stats),
+            _ => Err(format!("expected run, doctor, compare or stats, not {}", text::quoted(word))
+                .into()),
         }
     }
 
     fn help(self) -> Request {
         let page = match self {
-            Verb::Run => include_str!("help/run.txt"),
-            Verb::Doctor => include_str!("help/doctor.txt"),
-            Verb::Compare => include_str!("help/compare.txt"),
+            Verb::Run => include_str!("../help/run.txt"),
+            Verb::Doctor => include_str!("../help/doctor.txt"),
+            Verb::Compare => include_str!("../help/compare.txt"),
+            Verb::Stats => include_str!("../help/stats.txt"),
         };
-        Request::Print(page.replace("{shared options}\n", include_str!("help/shared.txt")))
+        Request::Print(page.replace("{shared options}\n", include_str!("../help/shared.txt")))
     }
 
+    /// For a verb that takes a command.
     fn request(self, parser: &mut Parser) -> Parsed<Request> {
-        let (mut options, mut plan) = (Options::default(), Plan::default());
+        let (mut options, mut server) = (Options::default(), service::Given::default());
+        let (mut runs, mut warmup, mut show_output) = (None, 1, false);
         let (mut json, mut command) = (false, Vec::new());
         while let Some(argument) = parser.next()? {
             match (argument, self) {
@@ -108,16 +117,21 @@ impl Verb {
                 (Long("without"), _) => {
                     options.without.extend(setting(parser, "--without", adapters)?)
                 }
+                (Long("elastic"), _) => options.elastic = true,
                 (Long("trace"), Verb::Run) => options.trace = Some(trace_file(parser)?),
                 (Long("summary"), Verb::Run) => options.summary = true,
                 (Long("json"), Verb::Doctor | Verb::Compare) => json = true,
                 (Short('n') | Long("runs"), Verb::Compare) => {
-                    plan.runs = setting(parser, "--runs", |text| run_count(text, 2))?;
+                    runs = Some(setting(parser, "--runs", |text| run_count(text, 2))?);
                 }
                 (Long("warmup"), Verb::Compare) => {
-                    plan.warmup = setting(parser, "--warmup", |text| run_count(text, 0))?;
+                    warmup = setting(parser, "--warmup", |text| run_count(text, 0))?;
                 }
-                (Long("show-output"), Verb::Compare) => plan.show_output = true,
+                (Long("show-output"), Verb::Compare) => show_output = true,
+                (Long(name), Verb::Compare) if service::NAMES.contains(&name) => {
+                    let name = name.to_owned();
+                    server.read(&name, parser)?;
+                }
                 (Value(program), _) => {
                     command.push(program);
                     command.extend(parser.raw_args()?);
@@ -125,13 +139,45 @@ impl Verb {
                 (other, _) => return Err(other.unexpected()),
             }
         }
+        if options.elastic && options.without.contains(&Adapter::OpenMp) {
+            return Err("--elastic needs the openmp adapter".into());
+        }
         match self {
             Verb::Doctor => Ok(Request::Doctor { options, json, command }),
             _ if command.is_empty() => Err("expected a command to run".into()),
             Verb::Run => Ok(Request::Run(options, command)),
-            Verb::Compare => Ok(Request::Compare(options, Plan { command, json, ..plan })),
+            _ => {
+                let service = server.service()?;
+                let usual = if service.is_some() {
+                    compare::service::DEFAULT_RUNS
+                } else {
+                    compare::DEFAULT_RUNS
+                };
+                let runs = runs.unwrap_or(usual);
+                let plan = Plan { command, runs, warmup, show_output, json, service };
+                Ok(Request::Compare(options, Box::new(plan)))
+            }
         }
     }
+}
+
+fn stats_request(parser: &mut Parser) -> Parsed<Request> {
+    let (mut pid, mut json, mut watch) = (None, false, false);
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Short('h') | Long("help") => return Ok(Verb::Stats.help()),
+            Long("json") => json = true,
+            Long("watch") => watch = true,
+            Value(word) if pid.is_none() => {
+                let number = word.to_str().and_then(|word| word.parse().ok());
+                pid = Some(
+                    number.ok_or_else(|| format!("expected a pid, not {}", text::quoted(&word)))?,
+                );
+            }
+            other => return Err(other.unexpected()),
+        }
+    }
+    Ok(Request::Stats { pid: pid.ok_or("expected a pid")?, json, watch })
 }
 
 /// An option's value, in any spelling that the environment's settings may have.
