@@ -10,7 +10,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_compile_options(-Wall -Wextra -Werror)
 
-foreach(name footprint graph_nodes graph_work small_loops tasks)
+foreach(name elastic_scope footprint graph_nodes graph_work small_loops tasks)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE Treadle::treadle Threads::Threads)
 endforeach()

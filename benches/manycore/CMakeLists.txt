@@ -57,6 +57,7 @@ add_build(crate "USE_RUST=crate_for_range;RUST_TWICE=crate_twice" rust)
 add_scenarios(loops gcc clang tbb balanced aten rayon crate)
 add_scenarios(tasks gcc clang tbb balanced aten rayon crate)
 add_scenarios(constructs gcc clang)
+add_scenarios(elastic gcc aten)
 add_scenarios(graphs tbb balanced)
 
 find_package(Taskflow QUIET)

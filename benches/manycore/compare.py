@@ -18,7 +18,7 @@ import simulation
 from simulation import Cell, Figures, SimulationError
 from table import MACHINES, ROWS, RUNTIMES
 
-FIGURES = ["time_us", "misses", "system_calls", "caller_calls"]
+FIGURES = ["time_us", "misses", "system_calls", "caller_calls", "threads"]
 RULES_SOURCE = Path(__file__).resolve().parents[2] / "src" / "rules.rs"
 Results = dict[Cell, Figures]
 

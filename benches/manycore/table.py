@@ -124,4 +124,8 @@ ROWS = {
     "reduction": Row("constructs", "reduction", OPENMP, same_compiler),
     "dynamic loop": Row("constructs", "dynamic", OPENMP),
     "bound, empty loop": Row("loops", "empty", OPENMP, environment=BOUND),
+    **{
+        f"elastic, {callers} at once": Row("elastic", str(callers), ("aten", "omp-gcc"))
+        for callers in (1, 2, 3, 4, 6, 8, 11, 16)
+    },
 }

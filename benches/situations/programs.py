@@ -22,6 +22,14 @@ SITUATIONS = {
 SECONDS = 0.7
 # libomp's workers spin for 200 ms after their last region.
 SETTLE_SECONDS = 0.25
+# What PyTorch's launcher for Xeons sets, beside preloading Intel's OpenMP and jemalloc.
+INTEL_TUNING = {
+    "KMP_AFFINITY": "granularity=fine,compact,1,0",
+    "KMP_BLOCKTIME": "1",
+    "MALLOC_CONF": "oversize_threshold:1,background_thread:true,metadata_thp:auto",
+}
+# What Treadle's summary advises when page faults take a real share.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 
 
 class Server:
@@ -55,10 +63,15 @@ def measure(servers: list[Server], workload: str, situation: str) -> Figures:
 def main() -> None:
     parser = compare.parser(__doc__, rounds=3)
     parser.add_argument("library", choices=["pytorch", "xgboost", "ggml"])
+    parser.add_argument("--intel", nargs=2, type=Path, help="Intel's OpenMP and jemalloc")
     options = parser.parse_args()
     runtimes = {"1 thread": {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}}
     runtimes |= compare.openmp_runtimes(options.build)
     runtimes["Flexible"] = runtimes["Treadle OMP"] | {"TREADLE_OMP_TEAMS": "flexible"}
+    if options.intel:
+        preload = ":".join(str(library.resolve(strict=True)) for library in options.intel)
+        runtimes["Intel, tuned"] = INTEL_TUNING | {"LD_PRELOAD": preload}
+        runtimes["Treadle, memory kept"] = runtimes["Treadle OMP"] | KEEP_MEMORY
     runtimes = {"Stock" if name == "libgomp" else name: env for name, env in runtimes.items()}
     servers = {
         name: [Server(options.library, env) for _ in range(2)] for name, env in runtimes.items()
