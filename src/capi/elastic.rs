@@ -13,14 +13,14 @@ use crate::scheduler::Local;
 /// another, or in a region, changes nothing. One that a callback opens must end in that callback.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_elastic_begin() {
-    elastic::begin(Local::current());
+    Local::with(elastic::begin);
 }
 
 /// Ends this thread's innermost elastic scope, and puts back its limit and the counts that the scope
 /// lowered, unless the program has set them since. Gives TREADLE_ERROR_INVALID_STATE if none is open.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_elastic_end() -> treadle_status {
-    report(|| elastic::end(Local::current()))
+    report(|| Local::with(elastic::end))
 }
 
 /// Has elastic scopes also cap a library that keeps a count for each thread. `get` returns the calling

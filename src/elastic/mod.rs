@@ -129,7 +129,7 @@ impl State {
 
     #[cold]
     fn take_reading(&mut self, pool: &Pool, now: Nanos) {
-        let (cores, cpus) = (pool.usable_cores(), &pool.allowed_cpus);
+        let (cores, cpus) = (pool.usable_cores(), &pool.cpus_in_use());
         if self
             .meter
             .take_if(|(made_for, meter)| *made_for != cores || !meter.is_of(cpus))
