@@ -13,18 +13,20 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnx_models
 import onnxruntime as ort
 from treadle.onnx import InferenceSession
 
+LENGTH, NO_SLOWER = 64, 1 / 1.03
 IMAGE = {"batch": 1, "side": 224}
 # Each model's input sizes, and the least speed-up over stock that it should have.
 MODELS = {
     "wide": ({"batch": 8}, 1.4),
-    "googlenet": (IMAGE, 1 / 1.03),
-    "resnet18": (IMAGE, 1 / 1.03),
-    "recommender": ({"batch": 32, "history": 20}, 1 / 1.03),
-    "transformer": ({"batch": 1, "length": 64}, 1 / 1.03),
+    "googlenet": (IMAGE, NO_SLOWER),
+    "resnet18": (IMAGE, NO_SLOWER),
+    "recommender": ({"batch": 32, "history": 20}, NO_SLOWER),
+    "transformer": ({"batch": 1, "length": LENGTH}, NO_SLOWER),
 }
 CLIENTS = 4
 MOST_MEMORY = 1.3
@@ -117,15 +119,21 @@ def compare_start(path: Path, inputs: Path) -> None:
         print(f"  {title:16}{mine:8.2f}, stock {stock:.2f}, at most {limit:.2f}: {verdict}")
 
 
-def benchmark(name: str, rounds: int, folder: Path) -> None:
-    (sizes, goal), model = MODELS[name], getattr(onnx_models, name)()
-    path, inputs, feed = folder / "model.onnx", folder / "inputs.npz", model.feed(**sizes)
-    path.write_bytes(model.to_bytes())
-    np.savez(inputs, **feed)
+def sample_feed(path: Path) -> dict[str, np.ndarray]:
+    """Ones suit token ids and masks too. An open first dimension is 1, and any other LENGTH."""
+    feed = {}
+    for value in onnx.load(path, load_external_data=False).graph.input:
+        kind = value.type.tensor_type
+        shape = [dim.dim_value or (LENGTH if at else 1) for at, dim in enumerate(kind.shape.dim)]
+        feed[value.name] = np.ones(shape, onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
+    return feed
 
+
+def benchmark(path: Path, feed: dict[str, np.ndarray], goal: float, rounds: int, folder: Path) -> None:
+    np.savez(inputs := folder / "inputs.npz", **feed)
     ours, start = InferenceSession(path), time.perf_counter()
     ours.run(None, feed)
-    print(f"{name}: chose in {time.perf_counter() - start:.1f} s; {ours.choice}")
+    print(f"{path.stem}: chose in {time.perf_counter() - start:.1f} s; {ours.choice}")
     sessions = {"treadle": ours, **stock_sessions(path)}
     runs: dict[str, Run] = {key: partial(each.run, None, feed) for key, each in sessions.items()}
     print("  one client")
@@ -138,11 +146,17 @@ def benchmark(name: str, rounds: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", choices=MODELS, help="all by default")
+    parser.add_argument("--file", type=Path, help="a model of your own, in their place")
     parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.model or MODELS:
-            benchmark(name, max(1, arguments.rounds), Path(folder))
+        run = partial(benchmark, rounds=max(1, arguments.rounds), folder=Path(folder))
+        if arguments.file:
+            run(arguments.file, sample_feed(arguments.file), NO_SLOWER)
+        for name in arguments.model or ([] if arguments.file else MODELS):
+            (sizes, goal), model = MODELS[name], getattr(onnx_models, name)()
+            (path := Path(folder, f"{name}.onnx")).write_bytes(model.to_bytes())
+            run(path, model.feed(**sizes), goal)
 
 
 if __name__ == "__main__":

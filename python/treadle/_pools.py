@@ -11,17 +11,19 @@ _COUNTS = (
     "RAYON_NUM_THREADS",
     "TF_NUM_INTRAOP_THREADS",
 )
+# The count that Treadle gave. A variable with any other is the user's, and stays.
+_OWN_COUNT = "TREADLE_SIZED_POOLS"
 # OpenCV appends the plug-in's name to its own folder, so the name climbs to the root first.
 _TO_THE_ROOT = "/.." * 32
 
 
 def size_pools(threads: int, usable_cores: int) -> None:
-    """Call it before setting OMP_NUM_THREADS: a count equal to that one came from an outer call."""
     for name in _COUNTS:
-        if os.environ.get(name, "") in ("", os.environ.get("OMP_NUM_THREADS")):
+        if os.environ.get(name, "") in ("", os.environ.get(_OWN_COUNT)):
             os.environ.pop(name, None)
             if threads <= usable_cores:
                 os.environ[name] = str(threads)
+    os.environ[_OWN_COUNT] = str(threads)
 
 
 def offer_opencv_the_plugin() -> None:

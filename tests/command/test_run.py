@@ -62,6 +62,14 @@ class Run(Case):
         self.assertEqual(self.variables("-t1")[name], "1")
         self.assertEqual(self.variables("-t1", **{name: "5"})[name], "5")
         self.assertNotIn(name, self.variables("-t1", TREADLE, "run", "-t1024"))
+        self.assertEqual(self.variables("-t1", OMP_NUM_THREADS="5", **{name: "5"})[name], "5")
+
+    @unittest.skipIf(os.cpu_count() == 1, "it needs two CPUs")
+    def test_onnx_runtime_is_told_of_a_narrow_mask(self) -> None:
+        name, cpu = "ORT_INTRA_OP_NUM_THREADS", str(min(os.sched_getaffinity(0)))
+        words = ["taskset", "-c", cpu, TREADLE, "run", "printenv", name]
+        self.assertEqual(self.output(execute(*words)), "1\n")
+        self.assertEqual(self.output(execute(*words, **{name: "5"})), "5\n")
 
     def test_the_users_choice_of_opencvs_backend_stays(self) -> None:
         name = "OPENCV_PARALLEL_PRIORITY_LIST"

@@ -84,6 +84,18 @@ def test_sessions_rest_unless_told_to_spin(plainly_on_treadle: Programs) -> None
     )
 
 
+def test_a_session_on_the_global_pool_is_left_alone(under_a_quota: Programs) -> None:
+    finished = under_a_quota.run(
+        f"""{SESSIONS}
+        ort.capi._pybind_state.set_global_thread_pool_sizes(2, 1)
+        given = ort.SessionOptions()
+        given.use_per_session_threads = False
+        assert options_of(given).intra_op_num_threads == 0
+        """
+    )
+    assert finished.stderr == ""
+
+
 def test_a_tamed_session_gives_stocks_bits_also_after_a_fork(plainly_on_treadle: Programs) -> None:
     plainly_on_treadle.run(
         f"""{SESSIONS}
@@ -150,4 +162,5 @@ def test_a_count_sizes_other_pools_but_never_up_or_over_the_users(programs: Prog
         assert "RAYON_NUM_THREADS" not in os.environ and os.environ["POLARS_MAX_THREADS"] == "5"
         """,
         POLARS_MAX_THREADS="5",
+        OMP_NUM_THREADS="5",
     )

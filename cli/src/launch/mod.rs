@@ -129,6 +129,7 @@ fn treadle_environment(
     files.push(&installation.core);
     preload::add(&mut environment, &installation.folder, &files)?;
     pools::offer_opencv_the_plugin(&mut environment, installation);
+    pools::confine_onnx_runtime(&mut environment);
 
     if let Some(backend) = options.backend {
         environment.set("TREADLE_THREADING", backend);

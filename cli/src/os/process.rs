@@ -1,4 +1,4 @@
-//! This process's identity, and its children's ends.
+//! This process's identity and machine, and its children's ends.
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -57,4 +57,10 @@ pub fn try_reap(child: &Child) -> io::Result<Option<(Ending, Duration)>> {
     }
     let span = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     Ok(Some((ending(status), span(usage.ru_utime) + span(usage.ru_stime))))
+}
+
+/// The machine's, whichever this process may use.
+pub fn online_cpus() -> usize {
+    // SAFETY: no preconditions.
+    unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize
 }

@@ -18,6 +18,7 @@ _FIRST_WITH_SPIN_LIMIT = (1, 26)
 # Bridges the gap between two runs in a loop. Sleeping there would slow a small model.
 _SPIN_LIMIT = ("session.intra_op.spin_duration_us", "100")
 _SPIN_STOP = ("session.force_spinning_stop", "1")
+_HAS_OWN_POOL = "use_per_session_threads"
 _SPIN_ENTRIES = ("session.intra_op.allow_spinning", _SPIN_LIMIT[0], _SPIN_STOP[0])
 
 
@@ -38,7 +39,8 @@ def attach(ort: ModuleType) -> None:
         **keywords: object,
     ) -> None:
         options: Any = ort.SessionOptions() if sess_options is None else sess_options
-        if isinstance(options, ort.SessionOptions):
+        # A session on the global pool has no threads of its own.
+        if isinstance(options, ort.SessionOptions) and getattr(options, _HAS_OWN_POOL, True):
             if options.intra_op_num_threads == 0:
                 options.intra_op_num_threads = _threads("ORT_INTRA_OP_NUM_THREADS")
             is_parallel = options.execution_mode == ort.ExecutionMode.ORT_PARALLEL
@@ -56,10 +58,13 @@ def attach(ort: ModuleType) -> None:
 
 def _threads(variable: str) -> int:
     """0 leaves the count to ONNX Runtime, whose older releases do not read the variable."""
-    if given := os.environ.get(variable):
-        return int(given) if re.fullmatch("[0-9]{1,9}", given) else 0
-    cores = usable_cores()
-    return cores if cores < _physical_cores() else 0
+    given, cores = os.environ.get(variable), usable_cores()
+    if not given:
+        return cores if cores < _physical_cores() else 0
+    if not re.fullmatch("[0-9]{1,9}", given):
+        return 0
+    # This process may have fewer cores than the one that Treadle chose the count for.
+    return min(int(given), cores) if given == os.environ.get("TREADLE_SIZED_POOLS") else int(given)
 
 
 @functools.cache
