@@ -26,6 +26,8 @@ class Sample(NamedTuple):
 
 
 Samples = dict[str, list[Sample]]
+# Otherwise one process faults its tensors in on every call, and its twin does not.
+STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 
 
 @contextmanager
@@ -34,7 +36,7 @@ def start(suite: str, runtime: str, **settings: str) -> Iterator[subprocess.Pope
     command = [sys.executable, Path(__file__).with_name("contender.py"), suite, runtime]
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, env=os.environ | settings, stdin=pipe, stdout=pipe, text=True
+        command, env=os.environ | STEADY_MALLOC | settings, stdin=pipe, stdout=pipe, text=True
     ) as process:
         try:
             yield process
@@ -74,10 +76,14 @@ def take_turns(
     return results
 
 
+def typical(samples: list[Sample]) -> float:
+    return median(sample.seconds for sample in samples)
+
+
 def show(title: str, stock: Samples, ours: Samples) -> None:
     def cell(samples: list[Sample]) -> str:
-        seconds, threads = zip(*samples, strict=True)
-        return f"{median(seconds) * 1e6:10.1f} us {median_low(threads):3} threads"
+        threads = median_low(sample.threads for sample in samples)
+        return f"{typical(samples) * 1e6:10.1f} us {threads:3} threads"
 
     print(f"{title:26}{'stock':>13}{'Treadle':>25}{'ratio':>19}")
     for case in stock:
@@ -85,15 +91,14 @@ def show(title: str, stock: Samples, ours: Samples) -> None:
         ratio = f"{median(ratios):7.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         print(f"  {case:24}{cell(stock[case])}{cell(ours[case])}{ratio}")
     for mix in (case for case in CALLS if case in stock):
-        first, second, *_ = stock.values()
+        # Stock's time alone may still be slowed by the other library's spinning.
+        first, second = (min(stock[case], ours[case], key=typical) for case in list(stock)[:2])
         sums = [CALLS[mix] * (a.seconds + b.seconds) for a, b in zip(first, second, strict=True)]
         theirs, mine = (
             median(both.seconds / alone for both, alone in zip(side[mix], sums, strict=True))
             for side in (stock, ours)
         )
-        print(
-            f"  {mix}, over the sum of stock's times alone: stock {theirs:.2f}, Treadle {mine:.2f}"
-        )
+        print(f"  {mix}, over the sum of the best times alone: {theirs:.2f}, on Treadle {mine:.2f}")
 
 
 def main() -> None:

@@ -12,7 +12,10 @@ from pathlib import Path
 import treadle
 from suites import SUITES
 
-WARM_UP_SECONDS, TIMED_SECONDS = 0.03, 0.1
+# The warm-up outlasts the spinning of the pool that the last case used.
+WARM_UP_SECONDS, TIMED_SECONDS = 0.07, 0.1
+# A call that takes this long needs no warm-up.
+LONG_SECONDS = 0.3
 # A thread counts as having worked, or spun, if it ran for this much of the time.
 LEAST_SHARE = 0.05
 
@@ -32,9 +35,11 @@ def repeat(case: Callable[[], object], seconds: float) -> tuple[int, float]:
 
 def measure(case: Callable[[], object]) -> tuple[float, int]:
     """Returns the mean time of a call, and how many threads ran."""
-    repeat(case, WARM_UP_SECONDS)
-    before = seconds_run()
-    calls, elapsed = repeat(case, TIMED_SECONDS)
+    for seconds in (WARM_UP_SECONDS, TIMED_SECONDS):
+        before = seconds_run()
+        calls, elapsed = repeat(case, seconds)
+        if elapsed > LONG_SECONDS:
+            break
     ran = [seconds - before.get(thread, 0) for thread, seconds in seconds_run().items()]
     return elapsed / calls, sum(seconds > LEAST_SHARE * elapsed for seconds in ran)
 

@@ -150,15 +150,14 @@ def pipeline(_on_treadle: bool) -> Cases:
     import onnxruntime
     import torch
 
-    file, gallery = cv2.imencode(".jpg", photograph())[1], torch.rand(5000, 1000)
+    file, gallery = cv2.imencode(".jpg", photograph())[1], torch.rand(2000, 1000)
     session = onnxruntime.InferenceSession(onnx_models.resnet18().to_bytes())
 
     def search() -> object:
-        image = cv2.imdecode(file, cv2.IMREAD_COLOR)
-        image = cv2.resize(image, (224, 224), interpolation=cv2.INTER_AREA)
-        feed = {session.get_inputs()[0].name: cv2.dnn.blobFromImage(image, 1 / 255, swapRB=True)}
-        scores = torch.from_numpy(session.run(None, feed)[0]).softmax(1)
-        return (scores @ gallery.T).topk(5)
+        image = cv2.GaussianBlur(cv2.imdecode(file, cv2.IMREAD_COLOR), (9, 9), 2)
+        batch = cv2.dnn.blobFromImage(image, 1 / 255, (224, 224), swapRB=True)
+        features = torch.from_numpy(session.run(None, {"image": batch})[0])
+        return torch.cosine_similarity(features, gallery).topk(5)
 
     return {"one image": search}
 

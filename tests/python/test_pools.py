@@ -70,7 +70,7 @@ def test_sessions_follow_the_quota_unless_given_a_count(under_a_quota: Programs)
 def test_sessions_rest_unless_told_to_spin(plainly_on_treadle: Programs) -> None:
     plainly_on_treadle.run(
         f"""{SESSIONS}
-        assert options_of().get_session_config_entry(LIMIT) == "100"
+        assert options_of().get_session_config_entry(LIMIT) == "30"
         given = ort.SessionOptions()
         given.add_session_config_entry(SPIN, "1")
         with pytest.raises(RuntimeError):

@@ -15,8 +15,9 @@ from .pools import report, usable_cores
 
 _FIRST_TESTED, _LAST_TESTED = (1, 20), (1, 32)
 _FIRST_WITH_SPIN_LIMIT = (1, 26)
-# Bridges the gap between two runs in a loop. Sleeping there would slow a small model.
-_SPIN_LIMIT = ("session.intra_op.spin_duration_us", "100")
+# About what a wake-up costs. It bridges the gap between two runs in a loop, where sleeping would
+# slow a small model, and is over before the next library wants the core.
+_SPIN_LIMIT = ("session.intra_op.spin_duration_us", "30")
 _SPIN_STOP = ("session.force_spinning_stop", "1")
 _HAS_OWN_POOL = "use_per_session_threads"
 _SPIN_ENTRIES = ("session.intra_op.allow_spinning", _SPIN_LIMIT[0], _SPIN_STOP[0])
