@@ -76,12 +76,17 @@ fn sum(pool: Pool) -> f64 {
     })
 }
 
+/// Until the last has finished, or one that ran alone for a while would count as fast.
 fn callers(pool: Pool) -> f64 {
-    let caller = || 1.0 / pool.time(|| pool.each(64, |_| compute(500)));
-    thread::scope(|threads| {
-        let callers = [(); 4].map(|()| threads.spawn(caller));
-        1.0 / callers.into_iter().map(|caller| caller.join().unwrap()).sum::<f64>()
-    })
+    const LOOPS: u32 = 1500;
+    let caller = || pool.repeat(LOOPS, || pool.each(64, |_| compute(500)));
+    let all = || {
+        let start = Instant::now();
+        thread::scope(|threads| (0..4).for_each(|_| _ = threads.spawn(caller)));
+        start.elapsed().as_secs_f64() * 1e6 / f64::from(4 * LOOPS)
+    };
+    all();
+    all()
 }
 
 impl Pool {
@@ -104,14 +109,18 @@ impl Pool {
         };
     }
 
+    fn repeat(self, times: u32, mut job: impl FnMut() + Send) {
+        match self {
+            Pool::InsideRayon => rayon::scope(|_| (0..times).for_each(|_| job())),
+            _ => (0..times).for_each(|_| job()),
+        }
+    }
+
     fn time(self, mut job: impl FnMut() + Send) -> f64 {
         let mut run_for = |millis| {
             let (start, mut jobs) = (Instant::now(), 0);
             while start.elapsed() < Duration::from_millis(millis) {
-                match self {
-                    Pool::InsideRayon => rayon::scope(|_| (0..256).for_each(|_| job())),
-                    _ => (0..256).for_each(|_| job()),
-                }
+                self.repeat(256, &mut job);
                 jobs += 256;
             }
             start.elapsed().as_secs_f64() * 1e6 / f64::from(jobs)
