@@ -253,7 +253,7 @@ impl Idler<'_> {
         self.pool.board.help(visitor, arrival);
     }
 
-    /// Work was offered at `now`, whether or not this worker is in time for it.
+    /// Work came at `now`, whether or not this worker is in time for it.
     #[inline]
     fn working<R>(&mut self, now: Nanos, work: impl FnOnce(&mut Self) -> R) {
         let gap = now.saturating_sub(self.idle_since);

@@ -76,7 +76,7 @@ static void run_loop(generator* random, job* work) {
   mix.loops++;
 }
 
-// Short loops back to back, where offers, acceptances and taking back race hardest.
+// Short loops back to back, where entering and turning away race hardest.
 static void run_burst(generator* random, job* work) {
   int loops = work->depth == MIX_DEPTH ? BURST : BURST / 300;
   loop_fn loop = either_loop(random);

@@ -102,7 +102,7 @@ pub const ROWS: &[Row] = &[
         doc: "`strict`: a caller keeps its threads, member by member, between its regions. \
               `flexible`: callers share threads, and one that has finished its own member runs \
               members that nobody has started, so `threadprivate` values do not last between regions. \
-              `auto`: strict, but for the regions of PyTorch's `libtorch_cpu.so`.",
+              `auto`: strict.",
         apply: |env, given| {
             env.teams = match word(given.text, &["auto", "strict", "flexible"])? {
                 "strict" => Teams::Strict,
