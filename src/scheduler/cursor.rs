@@ -18,19 +18,20 @@ use super::plan::{Concurrency, Plan, Portion};
 use super::region::Region;
 use crate::error::CallbackResult;
 use crate::observe::{Counter, Kind};
-use crate::os::clock::{self, MICROSECOND, Nanos};
+use crate::os::clock::{self, Nanos};
 use crate::protocol::seat::{Presence, Round};
 use crate::protocol::share::{Dealt, victims};
 use crate::rules::Rule;
 
-/// Taking a range costs tens of nanoseconds, and stealing one a few cache misses.
-const SHORTEST_RANGE: Nanos = MICROSECOND;
+/// Taking a range and calling it costs some 50 ns, which this keeps to 2%.
+const SHORTEST_RANGE: Nanos = 2_500;
 const RANGES_PER_SHARE: u32 = 8;
 const RANGES_PER_REMAINDER: u32 = 4;
-/// A thief looks at one more share for each so much that it has worked, which keeps looking to a few
-/// percent of its time. Below a few, only the caller looks, as it joins.
-const WORK_PER_LOOK: Nanos = 400;
-const FEWEST_LOOKS: usize = 4;
+/// A look at a share costs the thief a miss, and the owner another. One that is done earlier than
+/// forecast has evidence of uneven work, and may spend that time on looks...
+const LOOK: Nanos = 250;
+/// ...and any may make one for each so much that it has worked. The caller sees the rest as it joins.
+const WORK_PER_LOOK: Nanos = 20 * LOOK;
 /// How many shares are asked for ahead of the one that is being looked at.
 const LOOKS_AHEAD: usize = 8;
 
@@ -258,9 +259,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn find_victim(&self) -> Option<u32> {
         let deal = self.deal;
-        let worked = || clock::now().saturating_sub(self.began).max(deal.share_time.into());
-        let looks = if self.is_thorough { usize::MAX } else { (worked() / WORK_PER_LOOK) as usize };
-        if looks < FEWEST_LOOKS {
+        let looks = if self.is_thorough { usize::MAX } else { self.affordable_looks() };
+        if looks == 0 {
             return None;
         }
         let mut victims = victims(self.seat, deal.guests.seated.load(Relaxed)).take(looks);
@@ -270,6 +270,13 @@ impl<'a> Cursor<'a> {
             ahead.next();
             deal.share(victim).left() > 0
         })
+    }
+
+    #[inline]
+    fn affordable_looks(&self) -> usize {
+        let worked = clock::now().saturating_sub(self.began);
+        let early = Nanos::from(self.deal.share_time).saturating_sub(worked + worked / 8 + LOOK);
+        (early / LOOK + worked / WORK_PER_LOOK) as usize
     }
 
     /// Runs one callback with this id.

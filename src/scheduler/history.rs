@@ -13,7 +13,7 @@ use crate::rules::Rule;
 
 /// What it costs to use any helper, even one that spins on the next core: about five cache misses.
 const HAND_OVER: Nanos = 250;
-/// What each further one adds: a reader of the job's lines, and a door to look at.
+/// What each further helper adds: a reader of the job's lines, and a door to look at.
 const PER_THREAD: Nanos = 25;
 /// What those five misses cost more between two caches.
 const BETWEEN_CACHES: Nanos = 400;
@@ -22,6 +22,9 @@ const BETWEEN_CACHES: Nanos = 400;
 pub const WORTH_A_WAKE: Nanos = 70 * MICROSECOND;
 /// More work than this lasts several time slices, so part of a contended core is still a gain.
 pub(super) const WORTH_A_CONTENDED_CORE: Nanos = 10 * MILLISECOND;
+/// A caller that shares a job may lose this much to cache misses, in what looks like work. So
+/// less than this is not worth sharing.
+const NOISE: Nanos = 3 * HAND_OVER;
 const ENTRIES: usize = 128;
 
 #[derive(Clone, Copy, Default)]
@@ -29,8 +32,8 @@ struct Entry {
     key: u64,
     /// The work of the last run, in nanoseconds over all its threads.
     last: u32,
-    /// The most work lately. Each run lowers it by what sharing that run wasted, so a job that is
-    /// sometimes large stays wide for as long as that can have paid.
+    /// The most that a run has lately cost its caller. Each run lowers it by what sharing that run
+    /// wasted, so a job that is sometimes large stays wide for as long as that can have paid.
     peak: u32,
 }
 
@@ -74,14 +77,16 @@ pub struct Run {
 }
 
 impl Run {
-    /// Goes by the caller's callbacks, since a helper's include the misses of being one. A long wait
-    /// shows that the helpers' units were the larger.
+    /// Goes by the caller's callbacks, less the misses that sharing caused them. A long wait shows
+    /// that the helpers' units were the larger.
     #[inline]
     fn work(&self) -> Nanos {
         let threads = Nanos::from(self.threads);
         let excess = self.waited.saturating_sub(4 * HAND_OVER + 2 * PER_THREAD * threads);
-        self.worked * Nanos::from(self.units) / Nanos::from(self.own_units.max(1))
-            + excess * threads / 2
+        let own_units = Nanos::from(self.own_units.max(1));
+        let others_units = Nanos::from(self.units).saturating_sub(own_units);
+        let others = self.worked.saturating_sub(HAND_OVER) * others_units / own_units;
+        self.worked + others + excess * threads / 2
     }
 }
 
@@ -99,7 +104,7 @@ fn slot(key: u64) -> usize {
 /// The k, up to `most`, for which work / k + cost(k) is least.
 #[inline]
 fn best_width(work: Nanos, most: u32, per_cache: u32) -> u32 {
-    if work < 2 * HAND_OVER {
+    if work < NOISE {
         return 1;
     }
     if !Rule::Width.applies() {
@@ -152,11 +157,17 @@ impl History {
 
     #[inline]
     pub fn record(&self, forecast: &Forecast, run: &Run) {
-        let work = run.work();
+        let mut work = run.work();
+        // Taken at its word, such a run would keep an empty job wide for good.
+        if let Some(old) = forecast.known.filter(|_| run.threads > 1 && run.worked < NOISE) {
+            work = work.min(Nanos::from(old.last - old.last / 8));
+        }
         let overhead = run.ended.saturating_sub(run.began + run.worked);
         // A first run has nothing in the caches, and says little about the next.
         let peak = forecast.known.filter(|_| Rule::Peak.applies()).map_or(0, |old| {
-            Nanos::from(old.peak).saturating_sub(overhead.max(work / 4).max(HAND_OVER)).max(work)
+            let waste = overhead.max(work / 4).max(HAND_OVER);
+            // Not all of `work`, in which one slow miss of the caller's counts for every thread.
+            Nanos::from(old.peak).saturating_sub(waste).max(work.min(2 * run.worked))
         });
         let (last, peak) =
             (work.min(u32::MAX.into()) as u32, peak.min(WORTH_A_CONTENDED_CORE) as u32);
@@ -255,7 +266,7 @@ mod tests {
             threads: 64,
             wanted_threads: 64,
         };
-        assert_eq!(run(3_000).work(), 640);
+        assert_eq!(run(3_000).work(), 10);
         assert!(run(50_000).work() > MILLISECOND);
     }
 }
