@@ -11,6 +11,8 @@ pub enum Rule {
     Forecast,
     /// A short job gets a few of them, in one cache, rather than none or all.
     Width,
+    /// None, if sharing has lately cost more than it would save.
+    Cost,
     /// A job that is sometimes large stays wide.
     Peak,
     /// Small jobs that come thick and fast wake workers between them.

@@ -105,23 +105,16 @@ impl<T> Default for Release<T> {
     }
 }
 
-impl<T: Copy + PartialEq> Release<T> {
-    /// Writes only what has changed, since pollers may take the line back after each store.
+impl<T: Copy> Release<T> {
+    /// Only writes, since a poller may have taken the line, and reading it would cost a trip more.
     ///
     /// # Safety
     /// The last round has ended, and one thread at a time starts rounds.
     #[inline]
     pub unsafe fn start(&self, round: Round, job: T, hints: Hints) {
         // SAFETY: nobody is inside, so nobody else reads the job.
-        if self.job.with(|old| unsafe { *old != Some(job) }) {
-            // SAFETY: as above.
-            self.job.with_mut(|old| unsafe { *old = Some(job) });
-        }
-        for (old, hint) in self.hints.iter().zip(hints) {
-            if old.load(Relaxed) != hint {
-                old.store(hint, Relaxed);
-            }
-        }
+        self.job.with_mut(|old| unsafe { *old = Some(job) });
+        self.hints.iter().zip(hints).for_each(|(old, hint)| old.store(hint, Relaxed));
         self.round.store(round.0, Releasing);
     }
 

@@ -71,15 +71,16 @@ impl<F: Fn() -> Range<u32>> Dealt<'_, F> {
         self.unpack(self.word.load(Relaxed)).len() as u32
     }
 
-    /// Takes `amount(units left)` units from the front, at least one and at most all.
+    /// Takes `amount(units left)` units from the front, at least one and at most all. Also says how
+    /// many are left then.
     #[inline]
-    pub fn take(&self, amount: impl Fn(u32) -> u32) -> Option<Range<u32>> {
+    pub fn take(&self, amount: impl Fn(u32) -> u32) -> Option<(Range<u32>, u32)> {
         let cut = |units: &Range<u32>| {
             let left = units.end - units.start;
             units.start + amount(left).clamp(1, left)
         };
         let old = self.shrink(|units| cut(&units)..units.end)?;
-        Some(old.start..cut(&old))
+        Some((old.start..cut(&old), old.end - cut(&old)))
     }
 
     /// Takes the back half, rounded up.

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use crossbeam_utils::CachePadded;
 
 use super::gang::Gang;
+use super::lead::Lead;
 use super::local::Local;
 use super::plan::{Concurrency, Plan, Portion};
 use super::region::Region;
@@ -40,6 +41,8 @@ const LOOKS_AHEAD: usize = 8;
 pub struct Deal {
     pub gang: &'static Gang,
     pub round: Round,
+    /// The low half of the time.
+    began: u32,
     pub units: u32,
     /// Bounds on the units in one range.
     fewest: u32,
@@ -68,18 +71,10 @@ pub struct Guests {
 }
 
 impl Deal {
-    /// `work` is the forecast.
-    #[inline]
-    pub fn new(
-        plan: &Plan,
-        gang: &'static Gang,
-        round: Round,
-        shares: u32,
-        width: u32,
-        work: Option<Nanos>,
-        region: Region,
-    ) -> Self {
+    #[inline(always)]
+    pub fn new(plan: &Plan, lead: &Lead, shares: u32, region: Region) -> Self {
         let Plan { units, kind, concurrency, .. } = *plan;
+        let (width, work) = (lead.width.max(shares), lead.forecast.and_then(|it| it.work()));
         let (fewest, most) = match plan.portion {
             Portion::One => (1, 1),
             Portion::Batch => (1, units),
@@ -92,12 +87,13 @@ impl Deal {
         };
         let share_time = work.map_or(u32::MAX, |work| work as u32 / shares);
         let [shares, width, seats] = [shares, width, plan.seats].map(|it| it as u16);
-        let (seated, room) = (u32::from(shares).into(), 0.into());
-        let guests =
-            Guests { seated, room, is_long: false.into(), is_overdue: false.into() }.into();
+        let (seated, room) = (u32::from(shares).into(), lead.demand.threads.into());
+        let is_long = (lead.demand.wakes > 0).into();
+        let guests = Guests { seated, room, is_long, is_overdue: false.into() }.into();
         Self {
-            gang,
-            round,
+            gang: lead.gang,
+            round: lead.round,
+            began: lead.began as u32,
             units,
             fewest,
             most,
@@ -140,6 +136,8 @@ pub struct Cursor<'a> {
     seat: u32,
     /// Taken ahead, to be given out next.
     pub(super) pending: Option<Range<u32>>,
+    /// Its own share is empty. Looking again would cost a miss, since the caller polls that line.
+    is_drained: bool,
     /// A share to look at before any other.
     pub(super) victim: Option<u32>,
     /// It leaves only when it has found every share empty.
@@ -147,13 +145,12 @@ pub struct Cursor<'a> {
     /// Caps `fewest`, and grows, so that a job that is far longer than forecast can still be shared.
     ramp: u32,
     fewest: u32,
-    began: Nanos,
     pub(super) taken: u32,
 }
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub(super) fn new(deal: &'a Deal, local: &'a Local, seat: u32, began: Nanos) -> Self {
+    pub(super) fn new(deal: &'a Deal, local: &'a Local, seat: u32) -> Self {
         // Units that others wait for, and shares that no worker has, must not be overlooked.
         let is_short = deal.concurrency == Concurrency::OnStall && deal.shares < deal.seats
             || u32::from(deal.shares) > deal.round.width();
@@ -162,11 +159,11 @@ impl<'a> Cursor<'a> {
             local,
             seat,
             pending: None,
+            is_drained: false,
             victim: None,
             is_thorough: is_short || !Rule::Reach.applies(),
             ramp: deal.units.div_ceil(deal.width.into()),
             fewest: deal.fewest,
-            began,
             taken: 0,
         }
     }
@@ -174,7 +171,7 @@ impl<'a> Cursor<'a> {
     /// For a thread that nobody else covers for.
     pub(super) fn thorough(deal: &'a Deal, local: &'a Local, seat: u32) -> Self {
         let fewest = if deal.guests.is_overdue.load(Relaxed) { 1 } else { deal.fewest };
-        Self { is_thorough: true, fewest, ..Self::new(deal, local, seat, 0) }
+        Self { is_thorough: true, fewest, ..Self::new(deal, local, seat) }
     }
 
     /// For the caller, before anyone else can come: so the first unit is its own.
@@ -193,16 +190,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// The next units to run, or `None` when this thread's part is over.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self) -> Option<Range<u32>> {
-        let units = self
-            .pending
-            .take()
-            .or_else(|| self.deal.share(self.seat).take(|left| self.amount(left)));
-        let units = units.or_else(|| self.steal())?;
+        let units = self.pending.take().or_else(|| self.take_own()).or_else(|| self.steal())?;
         self.taken += units.len() as u32;
         self.ramp = self.ramp.saturating_mul(4);
         Some(units)
+    }
+
+    #[inline(always)]
+    fn take_own(&mut self) -> Option<Range<u32>> {
+        let share = (!self.is_drained).then(|| self.deal.share(self.seat))?;
+        let (units, left) = share.take(|left| self.amount(left)).unzip();
+        self.is_drained = left.is_none_or(|left| left == 0);
+        units
     }
 
     #[inline]
@@ -231,18 +232,20 @@ impl<'a> Cursor<'a> {
         loop {
             let known = self.victim.filter(|&victim| deal.share(victim).left() > 0);
             let victim = known.or_else(|| self.find_victim())?;
-            let (share, amount) = (deal.share(victim), |left| self.amount(left));
+            let share = deal.share(victim);
             // Halves are moved only if that saves trips. A member on its way to another share would be
             // out of sight of those who wait for it.
             let left = share.left();
-            let units = if deal.kind != Kind::Team && left > RANGES_PER_REMAINDER * amount(left) {
-                share.steal().and_then(|half| {
-                    self.deal.share(self.seat).refill(half);
-                    self.deal.share(self.seat).take(amount)
-                })
-            } else {
-                share.take(amount)
-            };
+            let units =
+                if deal.kind != Kind::Team && left > RANGES_PER_REMAINDER * self.amount(left) {
+                    share.steal().and_then(|half| {
+                        self.deal.share(self.seat).refill(half);
+                        self.is_drained = false;
+                        self.take_own()
+                    })
+                } else {
+                    share.take(|left| self.amount(left)).map(|(units, _)| units)
+                };
             self.victim = Some(victim);
             if let Some(units) = units {
                 if victim < deal.round.width()
@@ -274,7 +277,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn affordable_looks(&self) -> usize {
-        let worked = clock::now().saturating_sub(self.began);
+        // Such a share was taken whole, so the others were too.
+        if Nanos::from(self.deal.share_time) < SHORTEST_RANGE && self.taken <= self.deal.fewest {
+            return 0;
+        }
+        let worked = Nanos::from((clock::now() as u32).wrapping_sub(self.deal.began));
         let early = Nanos::from(self.deal.share_time).saturating_sub(worked + worked / 8 + LOOK);
         (early / LOOK + worked / WORK_PER_LOOK) as usize
     }

@@ -42,12 +42,6 @@ unsafe impl Send for JobRef {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for JobRef {}
 
-impl PartialEq for JobRef {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.0.as_ptr(), other.0.as_ptr())
-    }
-}
-
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Seat {
@@ -251,7 +245,8 @@ impl Gang {
     #[inline]
     pub fn enter(&self, seat: u32, round: Round, serve: impl FnOnce(&dyn Shared) -> bool) -> bool {
         let (release, door) = (&self.releases[(seat / GROUP) as usize], &self.seat(seat).door);
-        // These misses overlap with entering, which has to win the door's line.
+        // These misses overlap. Reading the door before writing it would cost two.
+        prefetch_to_write(ptr::from_ref(door).addr());
         Footprint(release.hints()).for_each_line(prefetch);
         // The second look makes the round one that was acquired here.
         if seat >= round.width() || release.round().before_recalls() != round || !door.enter(round)

@@ -93,7 +93,7 @@ impl Idler<'_> {
         self.rest();
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, now: Nanos, is_last_look: bool) -> bool {
         let state = self.worker.lease.state();
         if self.new_round(state).is_some_and(|(place, round)| self.take_seat(place, round, now)) {
@@ -278,7 +278,7 @@ impl Idler<'_> {
     }
 
     /// Becomes like a thread that `owner` has started.
-    #[inline]
+    #[inline(always)]
     fn take_on(&mut self, owner: OwnerId, signals: SignalMask) {
         self.take_on_signals(signals);
         if self.local.binding.get().is_none_or(|(_, bound_for)| bound_for != owner) {

@@ -58,7 +58,7 @@ pub struct Started {
 
 impl<W: Work> Job<W> {
     /// Returns the first failure, when every unit has been run.
-    #[inline]
+    #[inline(always)]
     pub fn run(local: &Local, plan: &Plan, lead: Lead, work: W) -> CallbackResult {
         let job = Self::new(local, plan, &lead, work);
         // SAFETY: the job is finished here, and a panic aborts.
@@ -66,12 +66,12 @@ impl<W: Work> Job<W> {
         job.finish(local, started)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new(local: &Local, plan: &Plan, lead: &Lead, work: W) -> Self {
         Self::with_shares(local, plan, lead, lead.round.width(), work)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_shares(
         local: &Local,
         plan: &Plan,
@@ -85,28 +85,16 @@ impl<W: Work> Job<W> {
         region.helpers_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
             && Rule::OwnCore.applies();
         region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();
-        let forecast = lead.forecast.and_then(|it| it.work());
-        let deal = Deal::new(
-            plan,
-            lead.gang,
-            lead.round,
-            shares,
-            lead.width.max(shares),
-            forecast,
-            region,
-        );
-        deal.guests.room.store(lead.demand.threads, Relaxed);
-        deal.guests.is_long.store(lead.demand.wakes > 0, Relaxed);
-        Self { work, deal }
+        Self { work, deal: Deal::new(plan, lead, shares, region) }
     }
 
     /// Releases the workers.
     ///
     /// # Safety
     /// `lead` is the one that the job was made with. The job stays in place until `finish` returns.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn start(&self, local: &Local, lead: Lead) -> Started {
-        let mut cursor = Cursor::new(&self.deal, local, 0, 0);
+        let mut cursor = Cursor::new(&self.deal, local, 0);
         cursor.take_first();
         // SAFETY: by this function's contract.
         Started { first: cursor.pending, ..unsafe { self.open(local, lead) } }
@@ -114,7 +102,7 @@ impl<W: Work> Job<W> {
 
     /// # Safety
     /// As for `start`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn open(&self, local: &Local, lead: Lead) -> Started {
         let Deal { gang, round, ref region, .. } = self.deal;
         region.mark_fork();
@@ -132,9 +120,9 @@ impl<W: Work> Job<W> {
     }
 
     /// Runs the caller's part, and waits for the others.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&self, local: &Local, started: Started) -> CallbackResult {
-        self.deal.finish(local, &self.work, started)
+        self.deal.finish(local, &self.work, &started)
     }
 
     #[inline]
@@ -177,9 +165,9 @@ struct Joining<'a> {
 
 impl Deal {
     #[inline(never)]
-    fn finish(&self, local: &Local, work: &dyn Work, started: Started) -> CallbackResult {
-        let Started { lead, at, .. } = &started;
-        let mut cursor = Cursor::new(self, local, 0, *at);
+    fn finish(&self, local: &Local, work: &dyn Work, started: &Started) -> CallbackResult {
+        let Started { lead, at, .. } = started;
+        let mut cursor = Cursor::new(self, local, 0);
         cursor.taken = started.first.is_none().into();
         cursor.pending = started.first.clone();
         let mut joining = Joining {
@@ -193,10 +181,10 @@ impl Deal {
         };
         joining.work();
         joining.join();
-        let ended = if joining.has_waited { clock::now() } else { joining.now };
         if self.round.width() > 1 {
             started.footprint.reclaim(local.stack());
         }
+        let ended = if joining.has_waited { clock::now() } else { joining.now };
         self.region.mark_join();
         local.context.set(started.outer);
         lead.end(local, ended);
@@ -330,8 +318,7 @@ impl<W: Work> Shared for Job<W> {
 
     fn serve(&self, seat: u32) {
         Local::with(|local| {
-            let began = if self.deal.is_at_start() { 0 } else { clock::now() };
-            let mut cursor = Cursor::new(&self.deal, local, seat, began);
+            let mut cursor = Cursor::new(&self.deal, local, seat);
             self.deal.region.as_helper(local, || self.work.run(&mut cursor));
         });
     }
@@ -342,9 +329,8 @@ impl<W: Work> Shared for Job<W> {
         let has_ended = || deal.gang.seat(seat).unit_ended_in.load(Acquire) == serial;
         if is_recalled && has_ended() && deal.gang.seat(seat).door.enter_as_guest(deal.round) {
             Local::with(|local| {
-                deal.region.as_helper(local, || {
-                    self.work.run_again(&mut Cursor::new(deal, local, seat, 0))
-                });
+                deal.region
+                    .as_helper(local, || self.work.run_again(&mut Cursor::new(deal, local, seat)));
             });
             deal.leave_as_guest(seat);
         }

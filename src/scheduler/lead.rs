@@ -65,7 +65,7 @@ impl Local {
 
 impl Lead {
     /// Gets the threads that the job must have, and those that it is worth.
-    #[inline]
+    #[inline(always)]
     pub fn new(local: &Local, plan: &Plan) -> Result<Self, Refusal> {
         let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0);
         let Client { pool, class, .. } = lead.client;
@@ -107,7 +107,7 @@ impl Lead {
         lead
     }
 
-    #[inline]
+    #[inline(always)]
     fn alone(local: &Local, seats: u32, is_caller: bool, foreign: u32) -> Self {
         let (pool, began) = (Pool::get(), clock::now());
         let client = Client { pool, class: local.class(began), owner: local.owner_id() };
@@ -139,14 +139,14 @@ impl Lead {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn engage(&mut self, width: u32) {
         let Client { owner, class, .. } = self.client;
         self.round =
             self.gang.engage(owner, class, self.is_caller && self.width > 1, width, self.began);
     }
 
-    #[inline]
+    #[inline(always)]
     fn weigh(&mut self, local: &Local, plan: &Plan, class: &Class) {
         self.width = plan.width.min(class.cpus.len() as u32);
         if self.width > 1 {
@@ -191,7 +191,7 @@ impl Lead {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn end(&self, local: &Local, now: Nanos) {
         let pool = self.client.pool;
         self.gang.disengage(self.round, now);

@@ -47,9 +47,10 @@ mod monitor;
 
 // What the layers above use.
 mod blocking;
-mod cursor;
 mod draft;
 mod lead;
+
+mod cursor;
 
 mod beacon;
 mod job;

@@ -9,7 +9,9 @@ fn each_unit_is_taken_or_stolen_once_though_nobody_filled_the_shares() {
         let dealt = |seat: u32| shares[seat as usize].dealt(2, move || 3 * seat..3);
         let mut units = Vec::new();
         loop {
-            units.extend(std::iter::from_fn(|| dealt(seat).take(|_| 1)).flatten());
+            units.extend(
+                std::iter::from_fn(|| dealt(seat).take(|_| 1)).flat_map(|(units, _)| units),
+            );
             match victims(seat, 2).find_map(|victim| dealt(victim).steal()) {
                 Some(stolen) => dealt(seat).refill(stolen),
                 None => return units,

@@ -53,7 +53,7 @@ impl Deal {
     #[inline(always)]
     pub fn take(&self, member: u32) -> Option<u32> {
         let own = self.share(member).take(|_| 1);
-        own.map(|chunks| chunks.start).or_else(|| self.steal(member))
+        own.map(|(chunks, _)| chunks.start).or_else(|| self.steal(member))
     }
 
     #[cold]
