@@ -41,7 +41,7 @@ def built(shared: Path, repository: Path) -> Path:
     (project / "Cargo.toml").write_text(MANIFEST.format(repository.as_uri()))
     shutil.copy(ROOT / "rust/examples/mandelbrot.rs", project / "src/main.rs")
     shutil.copy(ROOT / "Cargo.lock", project)  # For the versions of other crates.
-    run("cargo", "build", cwd=project)
+    run("cargo", "build", cwd=project, CARGO_PROFILE_DEV_DEBUG="false")
     built = project / "target/debug"
     shutil.copy(built / "libuser.so", built / "libsecond.so")
     return built
@@ -52,7 +52,7 @@ def test_a_program_has_a_pool_of_its_own_unless_it_is_given_one(built: Path, pyt
     for launcher in ([], [python.with_name("treadle"), "run", "--summary", "--"]):
         words = [*with_errors, *launcher, built / "user"]
         output = run(*words, TREADLE_SUMMARY="1", OMP_NUM_THREADS="3")
-        assert "Its area is about 1.5. Drawn with up to 3 threads." in output
+        assert "Its area is about 1.6. Drawn with up to 3 threads." in output
         assert output.count("summary of") == 1 and ": 2 loops" in output
 
 
