@@ -246,7 +246,7 @@ def _end_runs() -> None:
 _exiting = False
 _running: set[_Run] = set()
 _worker = threading.local()
-_call_step = CFUNCTYPE(c_int32, py_object, py_object)(operator.call)
+_call_step = CFUNCTYPE(c_int32, py_object, py_object)(operator.methodcaller.__call__)
 _drive = CFUNCTYPE(c_int32, py_object)(_Run.drive_as_task)
 _forget = _Destroy(_running.discard)
 atexit.register(_end_runs)

@@ -32,9 +32,14 @@ def test_auditwheel_accepts_it_and_it_is_whole(packages: dict[str, Path]) -> Non
     assert int(glibc) <= 28
 
     names = set(zipfile.ZipFile(wheel).namelist())
-    source = ROOT / "python"
-    modules = {str(file.relative_to(source)) for file in source.rglob("*.py")}
-    assert modules | {"treadle/py.typed"} <= names
+    for folder, place in [
+        ("treadle", "treadle"),
+        ("startup", "treadle/lib/treadle/python-startup"),
+    ]:
+        source = ROOT / "python" / folder
+        modules = {f"{place}/{file.relative_to(source)}" for file in source.rglob("*.py")}
+        assert modules and modules <= names
+    assert "treadle/py.typed" in names
     assert not [name for name in names if name.startswith("treadle.libs")]
 
 
