@@ -99,7 +99,7 @@ pub extern "C" fn treadle_internal_context() -> *mut treadle_internal_callback_c
 /// The nearest state that is not null among the callers of the enclosing loops and teams, or null.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_internal_enclosing_state() -> *mut c_void {
-    Local::current().region().and_then(|region| region.enclosing_state()).unwrap_or_default()
+    Local::with(|local| local.with_region(|it| it.enclosing_state())).flatten().unwrap_or_default()
 }
 
 /// `destroy` gets any state that is not null when its thread or callback ends. A thread calls this

@@ -5,14 +5,16 @@
 //!
 //! **Reserving.** Whoever wants an idle worker for something else, the worker included, sets `BUSY`
 //! by a compare-and-swap. It alone may then give the worker a seat, or write its order. Clearing
-//! `BUSY` releases and setting it acquires, so reservations are in order. Only a caller may change a
-//! lease without one, to take a worker out of its own seat.
+//! `BUSY` releases and setting it acquires, so reservations are in order. Taking a worker out of a
+//! seat needs none, if the seat is one's own.
 //!
 //! **A worker that a caller counts on is not taken, and does not sleep.** The caller announces the
 //! seats that it wants in its `Engagement`, fences, and then reads their workers' leases. A reserver
 //! sets `BUSY`, or a worker its rest, fences, and then reads the engagement. One of the fences comes
 //! first. So either the caller sees the change, and does without the worker or wakes it; or the other
 //! sees the seat engaged, and undoes its change. A seat is engaged until its door has been left.
+//! A reserved worker may still fall asleep, looking at its old seat. So a caller learns the rest of a
+//! newcomer from the very update that seats it.
 //!
 //! **No lost wake-up.** A worker announces its rest by a compare-and-swap that fails once it has an
 //! order, and the sender calls `wake` after giving one. Whoever takes a rest out of the word is told
@@ -166,10 +168,11 @@ impl<T> Reservation<'_, T> {
         self.0.word.fetch_and(!(BUSY | ORDERED), Release);
     }
 
-    /// Leaves the worker idle, in a new seat.
+    /// Leaves the worker idle, in a new seat. Returns its rest at that moment.
     #[inline]
-    pub fn release_to(self, place: Place) {
-        _ = self.0.word.fetch_update(Release, Relaxed, |word| Some(word & REST | place.bits()));
+    pub fn release_to(self, place: Place) -> Rest {
+        let old = self.0.word.fetch_update(Release, Relaxed, |it| Some(it & REST | place.bits()));
+        old.map_or(Rest::Spinning, |old| State(old).rest())
     }
 
     /// Passes the reservation to the worker. Call `wake` next.

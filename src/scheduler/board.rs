@@ -58,6 +58,12 @@ impl Board {
         lock(&self.unused).extend(gangs);
     }
 
+    /// For a caller that is ending in mid-job. Its workers finish, and nobody else comes.
+    pub fn orphan(&self, gang: &Gang) {
+        gang.terms.class.store(0, Relaxed);
+        self.set_wanted(gang, false);
+    }
+
     /// Only while the gang's job cannot end, or by its caller, so that no flag outlasts the job.
     #[inline]
     pub fn set_wanted(&self, gang: &Gang, is_wanted: bool) {
@@ -72,6 +78,10 @@ impl Board {
         }
         if self.wanted.load(SeqCst) & 1 << bit == 0 && self.wanted_under(bit).next().is_some() {
             self.wanted.fetch_or(1 << bit, SeqCst);
+            // That flag may have been cleared meanwhile, and nobody else would clear the bit.
+            if self.wanted_under(bit).next().is_none() {
+                self.wanted.fetch_and(!(1 << bit), SeqCst);
+            }
         }
     }
 

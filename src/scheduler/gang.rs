@@ -68,7 +68,7 @@ pub struct Notice {
 #[derive(Default)]
 pub struct Terms {
     owner: AtomicUsize,
-    class: AtomicUsize,
+    pub class: AtomicUsize,
     /// Its guests stay leased to it.
     pub is_leasing: AtomicBool,
     pub is_wanted: AtomicBool,
@@ -243,7 +243,7 @@ impl Gang {
     /// For the worker that is leased to `seat`: calls `serve` with the job of the round that
     /// `round_for` gave, unless it is too late. `serve` says whether the core can be spared for a moment.
     #[inline]
-    pub fn enter(&self, seat: u32, round: Round, serve: impl FnOnce(&dyn Shared) -> bool) -> bool {
+    pub fn enter(&self, seat: u32, round: Round, serve: impl FnOnce(&dyn Shared) -> bool) {
         let (release, door) = (&self.releases[(seat / GROUP) as usize], &self.seat(seat).door);
         // These misses overlap. Reading the door before writing it would cost two.
         prefetch_to_write(ptr::from_ref(door).addr());
@@ -251,7 +251,7 @@ impl Gang {
         // The second look makes the round one that was acquired here.
         if seat >= round.width() || release.round().before_recalls() != round || !door.enter(round)
         {
-            return false;
+            return;
         }
         // SAFETY: this thread is inside the round, so the caller is keeping the job alive.
         let job = unsafe { release.job().0.as_ref() };
@@ -261,7 +261,6 @@ impl Gang {
         if door.leave(round, group_has_left) {
             caller.parker.unpark();
         }
-        true
     }
 
     #[inline(never)]

@@ -87,8 +87,8 @@ impl Run {
         let excess = self.waited.saturating_sub(4 * HAND_OVER + 2 * PER_THREAD * threads);
         let own_units = Nanos::from(self.own_units.max(1));
         let others_units = Nanos::from(self.units).saturating_sub(own_units);
-        let others = self.worked.saturating_sub(HAND_OVER) * others_units / own_units;
-        self.worked + others + excess * threads / 2
+        let others = self.worked.saturating_sub(HAND_OVER).saturating_mul(others_units) / own_units;
+        others.saturating_add(self.worked + excess * threads / 2).min(u32::MAX.into())
     }
 }
 
@@ -185,8 +185,7 @@ impl History {
             // Not all of `work`, in which one slow miss of the caller's counts for every thread.
             Nanos::from(old.peak).saturating_sub(waste).max(work.min(2 * run.worked))
         });
-        let (last, peak) =
-            (work.min(u32::MAX.into()) as u32, peak.min(WORTH_A_CONTENDED_CORE) as u32);
+        let (last, peak) = (work as u32, peak.min(WORTH_A_CONTENDED_CORE) as u32);
         self.entries[slot(forecast.key)].set(Entry { key: forecast.key, last, peak });
         if run.threads < run.wanted_threads {
             // A burst is jobs that lose more than an eighth of the time between them.

@@ -139,7 +139,7 @@ impl Idler<'_> {
                     gang.terms.is_unsorted.store(true, Relaxed);
                 }
                 !idler.pool.is_crowded()
-            })
+            });
         });
         true
     }
@@ -255,7 +255,7 @@ impl Idler<'_> {
 
     /// Work came at `now`, whether or not this worker is in time for it.
     #[inline]
-    fn working<R>(&mut self, now: Nanos, work: impl FnOnce(&mut Self) -> R) {
+    fn working(&mut self, now: Nanos, work: impl FnOnce(&mut Self)) {
         let gap = now.saturating_sub(self.idle_since);
         let patience =
             if gap > LONGEST_SPIN { self.patience / 2 } else { self.patience.max(2 * gap) };
@@ -331,7 +331,14 @@ impl Idler<'_> {
         if rest == Rest::Asleep {
             pool.budget.add(-1);
         }
-        let is_engaged = |Place { gang, seat }| pool.board.gang(gang).is_engaged(seat);
+        let is_engaged = |place: Place| {
+            let gang = pool.board.gang(place.gang);
+            // Once it has had its turn, whoever is in its seat is a guest.
+            let is_seen = |(at, seen): (Place, Round)| {
+                at == place && seen.serial() == gang.notice.engagement.round().serial()
+            };
+            gang.is_engaged(place.seat) && !self.seen.is_some_and(is_seen)
+        };
         if state.place().is_some_and(is_engaged) || self.new_round(state).is_some() {
             // One that backs off says so even now, or a stream of jobs would never let it.
             if rest == Rest::Asleep && worker.lease.wake() == Rest::Asleep {

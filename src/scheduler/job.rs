@@ -62,8 +62,7 @@ impl<W: Work> Job<W> {
     pub fn run(local: &Local, plan: &Plan, lead: Lead, work: W) -> CallbackResult {
         let job = Self::new(local, plan, &lead, work);
         // SAFETY: the job is finished here, and a panic aborts.
-        let started = unsafe { job.start(local, lead) };
-        job.finish(local, started)
+        unsafe { job.finish(local, job.start(local, lead)) }
     }
 
     #[inline(always)]
@@ -120,8 +119,11 @@ impl<W: Work> Job<W> {
     }
 
     /// Runs the caller's part, and waits for the others.
+    ///
+    /// # Safety
+    /// `started` is this job's.
     #[inline(always)]
-    pub fn finish(&self, local: &Local, started: Started) -> CallbackResult {
+    pub unsafe fn finish(&self, local: &Local, started: Started) -> CallbackResult {
         self.deal.finish(local, &self.work, &started)
     }
 
@@ -395,21 +397,20 @@ impl<W: Work> Shared for Job<W> {
 /// For a running unit of a team: has `Work::run_again` called for each unit that has ended or will, as
 /// far as the threads of their seats can be had. The job does not end before those calls have.
 pub fn recall(local: &Local) {
-    let (pool, Some(region)) = (Pool::get(), local.region()) else { return };
-    let gang = pool.board.gang(region.gang);
-    gang.recall(gang.notice.engagement.round());
-    region.caller.parker.unpark();
-    wake_gang(pool, gang);
+    local.with_region(|region| {
+        let gang = Pool::get().board.gang(region.gang);
+        gang.recall(gang.notice.engagement.round());
+        region.caller.parker.unpark();
+        wake_gang(Pool::get(), gang);
+    });
 }
 
 /// For a member that is about to wait: gives a thread to each member that has none. Returns whether
 /// `is_ready` came true meanwhile.
 #[inline]
 pub fn fill_seats(local: &Local, is_ready: impl Fn() -> bool) -> Result<bool, Refusal> {
-    match local.region().filter(|region| region.is_short.load(Relaxed)) {
-        Some(region) => fill_seats_of(local, region, &is_ready),
-        None => Ok(false),
-    }
+    let fill = |it: &Region| it.is_short.load(Relaxed).then(|| fill_seats_of(local, it, &is_ready));
+    local.with_region(fill).flatten().unwrap_or(Ok(false))
 }
 
 #[cold]

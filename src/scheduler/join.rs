@@ -91,7 +91,7 @@ impl Region {
     fn help_inner_job(&self, local: &Local) -> bool {
         let board = &Pool::get().board;
         let is_inner = |job: &Self| job.ancestors().any(|region| ptr::eq(region, self));
-        let may_be_inner = |gang: &&Gang| gang.owner() == self.owner() && gang.index != self.gang;
+        let may_be_inner = |gang: &&Gang| gang.owner() == self.owner();
         // An inner job could have landed on this stack anyway, but not on top of many others.
         let has_stack = |_: &&Gang| local.stack().left() > local.stack().size / 2;
         let mut gangs = board.wanted().filter(may_be_inner).take_while(has_stack);

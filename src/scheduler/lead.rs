@@ -4,6 +4,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::board::MAX_GANGS;
 use super::class::Class;
 use super::gang::Gang;
 use super::history::{Demand, Forecast};
@@ -52,14 +53,16 @@ impl Local {
 
     #[inline]
     fn take_gang(&self, pool: &Pool, seats: u32) -> &'static Gang {
-        self.open_jobs.set(self.open_jobs.get() + 1);
-        match self.gangs.borrow_mut().pop() {
-            Some(gang) if gang.seats.len() >= seats as usize => gang,
-            too_small => {
-                pool.board.give_back(too_small);
-                pool.board.take_gang(seats)
-            }
+        let depth = self.open_jobs.replace(self.open_jobs.get() + 1) as usize;
+        let mut gangs = self.gangs.borrow_mut();
+        while gangs.len() <= depth {
+            gangs.push(pool.board.take_gang(seats));
         }
+        if gangs[depth].seats.len() < seats as usize {
+            pool.board
+                .give_back([std::mem::replace(&mut gangs[depth], pool.board.take_gang(seats))]);
+        }
+        gangs[depth]
     }
 }
 
@@ -84,7 +87,8 @@ impl Lead {
                 lead.round = lead.round.with(leasing.optional(lead.demand), leasing.has_sleepers);
             }
         }
-        lead.is_watched = plan.seats == 1 || monitor::summon(pool, class);
+        lead.is_watched =
+            plan.seats == 1 || (lead.gang.index < MAX_GANGS && monitor::summon(pool, class));
         Ok(lead)
     }
 
@@ -195,7 +199,6 @@ impl Lead {
     pub(super) fn end(&self, local: &Local, now: Nanos) {
         let pool = self.client.pool;
         self.gang.disengage(self.round, now);
-        local.gangs.borrow_mut().push(self.gang);
         local.open_jobs.set(local.open_jobs.get() - 1);
         local.is_counted.set(self.was_counted);
         if self.is_caller {

@@ -151,9 +151,7 @@ impl<'a> Leasing<'a> {
                     .listed(end)
                     .and_then(|it| self.reserve(it, |state| state.place() == Some(place)));
             }
-            let found = found.expect("the loop has ended");
-            self.count(found.worker.lease.state().rest());
-            self.seat(seat, found);
+            self.count(self.seat(seat, found.expect("the loop has ended")));
             seat = (seat + 1..end).find(|&seat| !self.is_filled(seat)).unwrap_or(end);
         }
         Ok(end)
@@ -219,15 +217,15 @@ impl<'a> Leasing<'a> {
             && is_active()
     }
 
-    fn seat(&self, seat: u32, Reserved { worker, reservation }: Reserved) {
+    fn seat(&self, seat: u32, Reserved { worker, reservation }: Reserved) -> Rest {
         let place = self.gang.place(seat);
         self.listed(seat).inspect(|old| old.lease.evict(place));
         if let Some(old) = worker.lease.state().place().filter(|old| old.gang == place.gang) {
             self.gang.list(old.seat, None);
         }
         self.gang.list(seat, Some(worker.index));
-        reservation.release_to(place);
         self.gang.terms.is_unsorted.store(true, Relaxed);
+        reservation.release_to(place)
     }
 
     /// 0 for the caller's own cache. Each other has a number of its own, lowest for the next ones.
@@ -268,8 +266,7 @@ impl<'a> Leasing<'a> {
                 if seat != u32::from(old_seat) {
                     worker
                         .reserve(board, Some(self.gang), is_still_ours)
-                        .into_iter()
-                        .for_each(|it| self.seat(seat, it));
+                        .map(|it| self.seat(seat, it));
                 }
             }
             self.local.next_sorting.set(self.now + SORT_EVERY);
@@ -315,8 +312,7 @@ impl<'a> Leasing<'a> {
             // With no job of its owner's open, it can be busy only with a look at the board.
             let worker = crew[seat as usize - 1];
             if let Some(reserved) = self.reserve(worker, |_| worker.owner() == id) {
-                self.count(worker.lease.state().rest());
-                self.seat(seat, reserved);
+                self.count(self.seat(seat, reserved));
                 return Ok(());
             }
             yield_core();

@@ -36,12 +36,11 @@ pub fn run_lent<W: Work>(local: &Local, plan: &Plan, lender: &Lender, work: W) -
     let loan = Loan { help: help::<W>, threads: plan.width as i32, max_threads };
     let lent = LentJob { loan, job: Job::with_shares(local, plan, &lead, plan.width, work) };
     // SAFETY: the job stays here until it is finished, and the loan lies at its start.
-    let started = unsafe {
+    unsafe {
         let started = lent.job.open(local, lead);
         lender.lend(ptr::from_ref(&lent).cast());
-        started
-    };
-    lent.job.finish(local, started)
+        lent.job.finish(local, started)
+    }
 }
 
 /// # Safety

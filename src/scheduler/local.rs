@@ -13,7 +13,7 @@ use super::history::History;
 use super::pool::Pool;
 use super::region::{Context, OwnerId, Region};
 use super::thread::Thread;
-use super::worker::{Order, Worker};
+use super::worker::Worker;
 use crate::config;
 use crate::hooks::StartedSets;
 use crate::observe::{Counter, Observer};
@@ -53,6 +53,19 @@ pub(super) struct Crew {
     pub workers: Vec<&'static Worker>,
 }
 
+impl Crew {
+    /// Callbacks of one job may run at once, so their crews cannot go by the owner's name.
+    #[inline]
+    fn id(&self) -> OwnerId {
+        let (owner, region) = self.scope;
+        OwnerId(if region.is_null() { owner.addr() } else { ptr::from_ref(self).addr() })
+    }
+
+    fn dismiss(&self) {
+        self.workers.iter().for_each(|worker| worker.dismiss(self.id()));
+    }
+}
+
 pub struct Local {
     pub(super) context: Cell<Context>,
     pub(super) thread: &'static Thread,
@@ -68,7 +81,7 @@ pub struct Local {
     pub(super) last_job_at: Cell<Nanos>,
     /// The CPUs that it has been bound to, and for whom.
     pub(super) binding: Cell<Option<(&'static [usize], OwnerId)>>,
-    /// Those that it is not using, that of the outermost job last.
+    /// By depth: the first `open_jobs` are in use.
     pub(super) gangs: RefCell<Vec<&'static Gang>>,
     pub(super) open_jobs: Cell<u32>,
     /// Innermost last. Each has an address of its own, which names it.
@@ -235,17 +248,33 @@ impl Local {
             self.retire_altered_workers();
             self.end_state();
         }
-        let (pool, class) = (self.pool.get(), self.class.get());
-        if ptr::eq(pool, Pool::get()) {
-            pool.board.give_back(self.gangs.take());
-            self.thread.abandon();
-            match self.worker {
-                Some(worker) => worker.has_ended.store(true, Relaxed),
-                None => _ = class.callers.fetch_sub(1, SeqCst),
-            }
-            class.alarm.ring();
+        if ptr::eq(self.pool.get(), Pool::get()) {
+            self.leave_pool(is_clean);
         }
         is_clean
+    }
+
+    fn leave_pool(&self, is_clean: bool) {
+        let (pool, class, open_jobs) = (self.pool.get(), self.class.get(), self.open_jobs.get());
+        for (depth, gang) in (0..).zip(self.gangs.take()) {
+            if depth < open_jobs { pool.board.orphan(gang) } else { pool.board.give_back([gang]) }
+        }
+        for crew in self.crews.take() {
+            crew.dismiss();
+        }
+        if !is_clean && self.is_counted.get() {
+            let is_caller = open_jobs > 0 && self.worker.is_none();
+            if is_caller { pool.budget.remove_caller(1) } else { pool.budget.add(-1) }
+        }
+        self.thread.abandon();
+        self.worker.inspect(|worker| worker.has_ended.store(true, Relaxed));
+        let is_last = self.worker.is_none() && class.callers.fetch_sub(1, SeqCst) == 1;
+        // A pause may have ended the monitor, and workers would keep the process alive.
+        if !class.alarm.ring() && is_last {
+            for worker in pool.workers().filter(|worker| worker.is_of(class)) {
+                worker.retire_if(&pool.board, &pool.budget, |_| worker.is_in_pool());
+            }
+        }
     }
 
     /// A member may have changed its own priority or mask, which the next caller must not inherit.
@@ -254,12 +283,8 @@ impl Local {
         for worker in self.crews.borrow().iter().flat_map(|crew| &crew.workers) {
             let is_bound = worker.thread.is_bound.load(Relaxed);
             let is_altered = || worker.thread.id().is_some_and(|id| !class.describes(id, is_bound));
-            if ptr::eq(pool, Pool::get())
-                && worker.owner() == self.owner_id()
-                && is_altered()
-                && let Some(reserved) = worker.reserve(&pool.board, None, |_| !worker.is_retired())
-            {
-                reserved.order(&pool.budget, Order::Exit);
+            if ptr::eq(pool, Pool::get()) && worker.owner() == self.owner_id() && is_altered() {
+                worker.retire_if(&pool.board, &pool.budget, |_| true);
             }
         }
     }
@@ -409,13 +434,12 @@ impl Local {
 
     /// The innermost job that the running callback belongs to.
     #[inline]
-    pub fn region(&self) -> Option<&Region> {
-        // SAFETY: the context is in force, so its job has not ended.
-        unsafe { self.context.get().region.as_ref() }
+    pub fn with_region<R>(&self, access: impl FnOnce(&Region) -> R) -> Option<R> {
+        // SAFETY: the context is in force, so its job does not end during this call.
+        unsafe { self.context.get().region.as_ref() }.map(access)
     }
 
     /// The name of the running thread's or callback's crew, which a callback that has none lacks.
-    /// Callbacks of one job may run at once, so theirs cannot go by the owner's.
     #[inline]
     pub(super) fn crew_id(&self) -> Option<OwnerId> {
         let Context { owner, region, .. } = self.context.get();
@@ -423,8 +447,7 @@ impl Local {
             return Some(self.owner_id());
         }
         let crews = self.crews.borrow();
-        let crew = crews.last().filter(|crew| crew.scope == (owner, region))?;
-        Some(OwnerId(ptr::from_ref::<Crew>(crew).addr()))
+        crews.last().filter(|crew| crew.scope == (owner, region)).map(|crew| crew.id())
     }
 
     /// Makes the last of `crews` the running thread's or callback's. It lasts as long as the adapter's
@@ -461,10 +484,8 @@ impl Local {
     /// Returns the workers that the running thread or callback keeps to the pool.
     pub(super) fn dismiss_crew(&self) {
         let Context { owner, region, .. } = self.context.get();
-        if let Some(id) = self.crew_id()
-            && let Some(crew) = self.crews.borrow_mut().pop_if(|crew| crew.scope == (owner, region))
-        {
-            crew.workers.iter().for_each(|worker| worker.dismiss(id));
+        if let Some(crew) = self.crews.borrow_mut().pop_if(|crew| crew.scope == (owner, region)) {
+            crew.dismiss();
             // They may be spare now, and of a class that their owner has left.
             Pool::get().classes().iter().for_each(|class| _ = class.alarm.ring());
         }

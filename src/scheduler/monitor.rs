@@ -82,10 +82,10 @@ pub fn end_all_threads(pool: &'static Pool) {
     let mut next = 0;
     // The list may grow meanwhile, as a worker's last job can start others.
     while let Some(worker) = pool.workers().nth(next) {
-        match worker.reserve(&pool.board, None, |_| !worker.is_retired()) {
-            Some(reserved) => reserved.order(&pool.budget, Order::Exit),
-            None if worker.is_retired() => next += 1,
-            None => cancellation::sleep(POLL_EVERY),
+        if worker.retire_if(&pool.board, &pool.budget, |_| true) || worker.is_retired() {
+            next += 1;
+        } else {
+            cancellation::sleep(POLL_EVERY);
         }
     }
     join_threads(pool);
@@ -96,9 +96,7 @@ pub fn end_idle_threads(local: &Local) {
     let pool = Pool::get();
     local.dismiss_crew();
     for worker in pool.workers() {
-        if let Some(reserved) = worker.reserve(&pool.board, None, |_| worker.is_in_pool()) {
-            reserved.order(&pool.budget, Order::Exit);
-        }
+        worker.retire_if(&pool.board, &pool.budget, |_| worker.is_in_pool());
     }
     join_threads(pool);
 }
@@ -195,9 +193,7 @@ impl Monitor {
     }
 
     fn has_jobs(&self) -> bool {
-        let is_open =
-            |gang: &Gang| gang.notice.engagement.round().width() > 0 && gang.is_of(self.class);
-        self.pool.board.gangs().any(is_open)
+        self.gangs().any(|gang| gang.notice.engagement.round().width() > 0)
     }
 
     fn has_busy_workers(&self) -> bool {
@@ -295,9 +291,7 @@ impl Monitor {
                     && worker.is_in_pool()
                     && self.has_spare_workers()
             };
-            if let Some(reserved) = worker.reserve(&self.pool.board, None, is_spare) {
-                reserved.order(&self.pool.budget, Order::Exit);
-            }
+            worker.retire_if(&self.pool.board, &self.pool.budget, is_spare);
         }
     }
 

@@ -131,6 +131,17 @@ impl Worker {
         }
     }
 
+    /// Has its thread end, if it could be reserved and `suits`. Returns whether it could.
+    pub fn retire_if(
+        &'static self,
+        board: &Board,
+        budget: &Budget,
+        suits: impl Fn(State) -> bool,
+    ) -> bool {
+        let reserved = self.reserve(board, None, |state| !self.is_retired() && suits(state));
+        reserved.map(|reserved| reserved.order(budget, Order::Exit)).is_some()
+    }
+
     /// Reserves a retired record, for a thread that is about to start.
     pub fn revive(&'static self, class: &Class) -> Reserved {
         self.class.store(ptr::from_ref(class).addr(), Relaxed);
@@ -164,7 +175,11 @@ impl Reserved {
         match order {
             Order::Call(..) => self.worker.is_drafted.store(true, Relaxed),
             Order::Help(..) => {}
-            Order::Exit => self.set_owner(OwnerId::RETIRED),
+            Order::Exit => {
+                // Or its last caller could count on the record's next thread.
+                self.worker.lease.state().place().inspect(|&place| self.worker.lease.evict(place));
+                self.set_owner(OwnerId::RETIRED);
+            }
         }
         self.reservation.order(order);
         self.worker.wake(budget);

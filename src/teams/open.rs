@@ -55,8 +55,10 @@ impl<M: Members> OpenTeam<M> {
         let (started, span) = team.caller.take().expect("the team has started");
         local.observer.close_span(span, Kind::Team, 0);
         team.job.region().end_callback(local, Ok(()));
-        _ = team.job.finish(local, started);
-        // SAFETY: nobody borrows the team once it has finished.
-        unsafe { (*room).assume_init_drop() };
+        // SAFETY: `open` started it, and nobody borrows the team once it has finished.
+        unsafe {
+            _ = team.job.finish(local, started);
+            (*room).assume_init_drop();
+        }
     }
 }

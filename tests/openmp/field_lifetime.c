@@ -117,6 +117,32 @@ static void leave_threads_ended_in_regions(void) {
 // Python ends its daemon threads so.
 CASE(pthread_exit_inside_a_region) { check_exits(leave_threads_ended_in_regions); }
 
+CASE(a_caller_that_ended_inside_a_region_holds_no_core, "cpus=2") {
+  static int first = 0;
+  for (int round = 0; round < 3; round++) {
+    join(spawn(end_inside_a_region, &first));
+  }
+  check_a_helper_comes();
+  pthread_exit(NULL);
+}
+
+static void* keep_a_team_through_a_pause(void* stage) {
+  check_whole_team(2);
+  *(atomic_int*)stage = 1;
+  AWAIT(*(atomic_int*)stage == 2);
+  return NULL;
+}
+
+CASE(the_process_ends_after_a_pause_that_spared_a_team) {
+  static atomic_int stage;
+  const pthread_t keeper = spawn(keep_a_team_through_a_pause, &stage);
+  AWAIT(stage == 1);
+  CHECK_EQ(omp_pause_resource_all(omp_pause_soft), 0);
+  stage = 2;
+  join(keeper);
+  pthread_exit(NULL);
+}
+
 CASE(the_process_ends_with_the_last_of_its_own_threads) {
   check_constructs();
   check_all_kinds_of_work();

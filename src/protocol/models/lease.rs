@@ -61,6 +61,24 @@ fn a_worker_that_a_caller_counts_on_does_not_sleep_unseen() {
 }
 
 #[test]
+fn a_worker_that_is_being_seated_does_not_sleep_unseen() {
+    model(|| {
+        let world = World::new();
+        world.lease.evict(PLACE);
+        let worker = share(&world, |world| {
+            let state = world.lease.state();
+            world.lease.rest(state, Rest::Asleep)
+                && !(state.place().is_some() && world.is_engaged())
+        });
+        world.engage();
+        let lease = &world.lease;
+        let reservation = std::iter::repeat_with(|| lease.reserve(lease.state())).flatten().next();
+        let seems_awake = reservation.unwrap().release_to(PLACE) == Rest::Spinning;
+        assert!(!(worker.join().unwrap() && seems_awake));
+    });
+}
+
+#[test]
 fn a_worker_that_is_falling_asleep_gets_its_order() {
     model(|| {
         let world = World::new();
@@ -95,9 +113,9 @@ fn reservations_come_one_after_another() {
         if let Some(reservation) = world.lease.reserve(world.lease.state()) {
             world.data.add(1);
             if is_moved {
-                reservation.release_to(Place { seat: 2, ..PLACE })
+                reservation.release_to(Place { seat: 2, ..PLACE });
             } else {
-                reservation.release()
+                reservation.release();
             }
         }
     }
