@@ -25,24 +25,24 @@ CASES = [
     Case("Forecast", "0.1 µs loops", Situation(100)),
     Case("Peak", "Tiny loops, every fourth of 100 µs", Situation(100, spike=(4, 100_000))),
     Case("Burst", "100 loops of 5 µs, then a pause", Situation(5_000, pause_us=3_000, burst=100)),
-    Case("OfferCost", "0.3 µs loops", Situation(300)),
-    Case("Lookout", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
+    Case("Cost", "0.5 µs loops", Situation(500)),
+    Case("Feed", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
     Case("Gaps", "50 µs loops amid serial work", Situation(50_000, serial_steps=500_000)),
     Case(
-        "CallerPulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"
+        "Pulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"
     ),
     Case(
-        "HelperPulse",
+        "Pulse",
         "Busy neighbour, all pinned",
         Situation(50_000, neighbours=HALF_THE_CORES, is_pinned=True),
         "openmp",
         "cpu",
     ),
-    Case("Bench", "Busy neighbour", SITUATIONS["Busy neighbour"], figure="p99"),
-    Case("Bench", "Every core busy", SITUATIONS["Every core busy"]),
-    Case("HandOver", "4× the threads", SITUATIONS["4× the threads"], "openmp"),
+    Case("BackOff", "Busy neighbour", SITUATIONS["Busy neighbour"], figure="p99"),
+    Case("BackOff", "Every core busy", SITUATIONS["Every core busy"]),
+    Case("Yield", "4× the threads", SITUATIONS["4× the threads"], "openmp"),
     Case(
-        "Spell", "Two neighbours on every core", Situation(50_000, neighbours=2 * CORES), "openmp"
+        "BackOff", "Two neighbours on every core", Situation(50_000, neighbours=2 * CORES), "openmp"
     ),
     Case("Resettle", "A team's first 10 ms", Situation(1_000, milliseconds=10), "openmp"),
     Case("OwnCore", "numpy's product, quiet", Situation(0), "numpy"),

@@ -53,6 +53,9 @@ pub struct Deal {
     pub shares: u16,
     pub width: u16,
     pub seats: u16,
+    /// A member on its way to a thief's share would be out of sight of those who wait for it, and
+    /// batches would become small.
+    moves_halves: bool,
     pub kind: Kind,
     pub concurrency: Concurrency,
     pub region: Region,
@@ -101,6 +104,7 @@ impl Deal {
             shares,
             width,
             seats,
+            moves_halves: kind != Kind::Team && plan.portion != Portion::Batch,
             kind,
             concurrency,
             region,
@@ -233,11 +237,10 @@ impl<'a> Cursor<'a> {
             let known = self.victim.filter(|&victim| deal.share(victim).left() > 0);
             let victim = known.or_else(|| self.find_victim())?;
             let share = deal.share(victim);
-            // Halves are moved only if that saves trips. A member on its way to another share would be
-            // out of sight of those who wait for it.
+            // Only if that saves trips.
             let left = share.left();
             let units =
-                if deal.kind != Kind::Team && left > RANGES_PER_REMAINDER * self.amount(left) {
+                if deal.moves_halves && left > RANGES_PER_REMAINDER * self.amount(left) {
                     share.steal().and_then(|half| {
                         self.deal.share(self.seat).refill(half);
                         self.is_drained = false;

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/library.sh"
 
 imported=$(nm --dynamic --undefined-only --format=posix "$1" | cut -d ' ' -f 1)
-grep -Eq '^treadle_(internal_)?(team_run|run_items)$' <<<"$imported" ||
+grep -Eq '^treadle_(internal_)?(team_open|run_items)$' <<<"$imported" ||
   die "the adapter gives the core no work"
 if grep -E '^(pthread_create|thrd_create|clone3?)(@|$)' <<<"$imported"; then
   die "the adapter can start threads of its own"
