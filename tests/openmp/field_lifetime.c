@@ -117,7 +117,8 @@ static void leave_threads_ended_in_regions(void) {
 // Python ends its daemon threads so.
 CASE(pthread_exit_inside_a_region) { check_exits(leave_threads_ended_in_regions); }
 
-CASE(a_caller_that_ended_inside_a_region_holds_no_core, "cpus=2") {
+// A flexible team that has met ends with a barrier, where the rest wait for good, as on stock.
+CASE(a_caller_that_ended_inside_a_region_holds_no_core, "cpus=2 TREADLE_OMP_TEAMS=strict") {
   static int first = 0;
   for (int round = 0; round < 3; round++) {
     join(spawn(end_inside_a_region, &first));
