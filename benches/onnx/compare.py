@@ -129,7 +129,9 @@ def sample_feed(path: Path) -> dict[str, np.ndarray]:
     return feed
 
 
-def benchmark(path: Path, feed: dict[str, np.ndarray], goal: float, rounds: int, folder: Path) -> None:
+def benchmark(
+    path: Path, feed: dict[str, np.ndarray], goal: float, rounds: int, folder: Path
+) -> None:
     np.savez(inputs := folder / "inputs.npz", **feed)
     ours, start = InferenceSession(path), time.perf_counter()
     ours.run(None, feed)

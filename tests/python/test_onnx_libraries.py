@@ -53,6 +53,7 @@ def test_optimum_is_handed_a_session(split: bool, use_io_binding: bool) -> None:
     path, config = hf_hub_download(name, "onnx/model.onnx"), AutoConfig.from_pretrained(name)
     tokenise = partial(AutoTokenizer.from_pretrained(name), padding=True, return_tensors="pt")
     session = InferenceSession(path, split=split)
+    assert split or session.choice, "the graph alone rules a split out"
     ours, stock = (
         ORTModelForFeatureExtraction(config=config, session=each, use_io_binding=use_io_binding)
         for each in (session, ort.InferenceSession(path))

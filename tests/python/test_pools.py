@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import COMMAND, HERE, Programs
@@ -151,6 +153,20 @@ def test_a_quota_sizes_the_pools_that_ignore_it(
     show = f"import {package}; print(os.environ.get({variable!r}), end='')"
     assert under_a_quota.run(show).stdout == "1"
     assert under_a_quota.run(show, **{variable: "5"}).stdout == "5"
+
+
+def test_the_doctor_finds_tensorflow_whatever_its_path(
+    programs: Programs, region_library: Path
+) -> None:
+    source = "import ctypes\nctypes.CDLL(__path__[0] + '/libtensorflow_framework.so')\n"
+    make_package(programs, "tensorflow", f"{source}__path__.insert(0, __path__[0] + '/_api')")
+    shutil.copy(region_library, programs.folder / "tensorflow" / "libtensorflow_framework.so")
+    command = [COMMAND, "doctor", "--json", programs.python, "-c", "import tensorflow"]
+    found = json.loads(subprocess.check_output(command, cwd=programs.folder))["command"][
+        "libraries"
+    ]
+    [reason] = (each["reason"] for each in found if each["runtime"] == "TensorFlow")
+    assert "usable cores" in reason
 
 
 def test_a_count_sizes_other_pools_but_never_up_or_over_the_users(programs: Programs) -> None:

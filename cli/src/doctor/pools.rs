@@ -52,8 +52,8 @@ pub static POOLS: [Pool; 8] = [
         texts: &[],
         count_variable: None,
         reason: "its workers yield their cores, and soon sleep",
-        advice: "Under a CPU quota, cap it with tbb::global_control or the library's own setting. \
-                 With --backend tbb, Treadle's own loops use TBB's threads.",
+        advice: "If it ignores a CPU quota, cap it with tbb::global_control or the library's own \
+                 setting. With --backend tbb, Treadle's own loops use TBB's threads.",
     },
     Pool {
         name: "Rayon",

@@ -18,6 +18,7 @@ def usable_cores() -> int:
 def report(package: ModuleType, state: Literal["tamed", "left alone"], reason: str) -> None:
     """Tells `treadle doctor`, if it is watching, how the libraries in a package fared."""
     if log := os.environ.get("TREADLE_DOCTOR_POOLS"):
-        folder = os.path.realpath(package.__path__[0])
+        # TensorFlow puts other folders at the front of its `__path__`.
+        folder = os.path.realpath(os.path.dirname(package.__file__ or ""))
         with contextlib.suppress(OSError), open(log, "ab", buffering=0) as file:
             file.write(os.fsencode(f"{_POOLS[package.__name__]}\0{folder}\0{state}\0{reason}\0"))
