@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use super::run::{Locked, Run, State};
+use super::shards::Glimpse;
 use super::{MAX_NODES, NodeId, Stop};
 use crate::error::{CallbackResult, Error};
 use crate::lanes::{Errand, Station, Urgency};
@@ -57,13 +58,23 @@ impl Run {
     /// Sends off every node that may start elsewhere. It lets go of the lock for each.
     #[inline]
     pub fn send_elsewhere<'a>(&'a self, local: &Local, mut state: Locked<'a>) -> Locked<'a> {
-        while let Some(node) = state.progress.take_for_elsewhere() {
+        while let Some(node) = self.take_for_elsewhere(&mut state) {
             let urgency = state.urgency.with_rank(self.plan.profile.rank(node));
             let part = self.outbox.part_for(node);
             drop(state);
             state = self.send(local, part, urgency);
         }
         state
+    }
+
+    #[inline]
+    fn take_for_elsewhere(&self, state: &mut State) -> Option<NodeId> {
+        let (best, free) = state.progress.next_for_elsewhere()?;
+        let terms = state.terms();
+        let is_better = |next: Glimpse| terms.standing(&self.plan, next.best) > best;
+        let is_wanted_here =
+            terms.is_capped() && free <= self.shards.len() && self.shards.all(0).any(is_better);
+        (!is_wanted_here).then(|| state.progress.send())
     }
 
     fn send(&self, local: &Local, part: u64, urgency: Urgency) -> Locked<'_> {
@@ -108,8 +119,9 @@ impl Run {
 
     /// As `report`, for a thread that runs none of the workers' nodes.
     fn report_from_afar(&self, state: &mut State, node: NodeId, result: CallbackResult) {
-        if let Some(next) = self.report(state, node, result) {
-            state.progress.put_back(&self.plan, next);
+        let shard = self.shards.own();
+        if let Some(next) = self.report(state, shard, node, result) {
+            self.put_back(state, shard, next);
         }
     }
 }
@@ -119,13 +131,20 @@ pub struct Pending {
     run: Weak<Run>,
     node: NodeId,
     is_open: AtomicBool,
+    /// Its callback has returned, or it has been finished, but not both. Used under the run's lock.
+    is_half_done: AtomicBool,
     /// 0 unless the run is timed.
     started: AtomicU64,
 }
 
 impl Pending {
     pub(super) fn new(run: Weak<Run>, node: NodeId) -> Self {
-        Self { run, node, is_open: AtomicBool::new(false), started: AtomicU64::new(0) }
+        Self { run, node, is_open: false.into(), is_half_done: false.into(), started: 0.into() }
+    }
+
+    /// The node ends with the second of its return and its finish.
+    pub(super) fn is_second_half(&self) -> bool {
+        self.is_half_done.fetch_not(Relaxed)
     }
 
     pub(super) fn open(&self, started: Option<Nanos>) {

@@ -4,6 +4,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::run::{Driver, Locked, Run};
 use super::terms::{Request, Terms};
@@ -51,9 +52,10 @@ pub fn launch(graph: Arc<Graph>, request: Request, epilogue: Epilogue) -> Result
         cursor: terms.is_in_order.then_some(0),
     };
     run.begin(terms, Some(launch));
-    let local = Local::current();
-    local.observer.count(Counter::GraphRuns, 1);
-    run.step_down(local);
+    Local::with(|local| {
+        local.observer.count(Counter::GraphRuns, 1);
+        run.step_down(local);
+    });
     Ok(future)
 }
 
@@ -61,14 +63,15 @@ impl Run {
     /// For the driver, or whoever acts for it.
     fn step_down(&self, local: &Local) {
         let mut state = self.lock();
-        (state.driver, state.is_pausing) = (Driver::Absent, false);
+        state.driver = Driver::Absent;
+        self.flags.is_pausing.store(false, Relaxed);
         self.settle(local, state);
     }
 
     /// For a run without a driver that has nodes for the workers, or seems to be over.
     #[inline(never)]
     pub fn resume(&self, local: &Local, mut state: Locked) {
-        let is_over = state.progress.is_over();
+        let is_over = self.is_over(&state);
         let is_stopped = self.is_stopped();
         let Some(launch) = &mut state.launch else { return };
         if is_over && (launch.cursor.is_none() || is_stopped) {
@@ -168,7 +171,7 @@ impl Run {
 unsafe extern "C-unwind" fn drive(run: *mut c_void) -> i32 {
     // SAFETY: by this function's contract. A reference of its own lets the driver complete the run.
     let run = unsafe { &*run.cast::<Run>() }.shared();
-    run.drive_as_task(Local::current());
+    Local::with(|local| run.drive_as_task(local));
     0
 }
 

@@ -2,9 +2,11 @@
 //!
 //! Nodes are added to a `draft`. Building derives its `edges` and makes a `plan`, which never changes
 //! but for its `profile` of times. A run that has nothing to share goes through the nodes `in_order`.
-//! Any other is a `run`: its `progress` is under one lock, and its nodes are taken by its `driver`
-//! and helpers, or `elsewhere`. A run with a future is a `launch`.
+//! Any other is a `run`. Its `counts` say when a node is ready. It then waits in the `shards` for a
+//! `taker`, which is the run's `driver` or a helper, or goes `elsewhere`. What needs the run's lock is
+//! its `progress`. A run with a future is a `launch`.
 
+mod counts;
 mod dot;
 mod dot_text;
 mod draft;
@@ -20,6 +22,8 @@ mod profile;
 mod progress;
 mod ready;
 mod run;
+mod shards;
+mod taker;
 mod terms;
 
 use std::sync::Arc;
@@ -99,7 +103,12 @@ impl Graph {
 
     /// The outer error is a refusal: no node has run.
     pub fn run(&self, request: Request) -> Result<Result<(), Stop>, Error> {
-        let (plan, local) = (self.plan()?, Local::current());
+        Local::with(|local| self.run_on(local, request))
+    }
+
+    #[inline]
+    fn run_on(&self, local: &Local, request: Request) -> Result<Result<(), Stop>, Error> {
+        let plan = self.plan()?;
         let terms = Terms::new(plan, request, local.threads());
         let run = (!terms.is_in_order).then(|| self.take_run(plan)).transpose()?;
         local.observer.count(Counter::GraphRuns, 1);

@@ -18,6 +18,8 @@ pub struct Plan {
     pub order: Vec<NodeId>,
     /// The nodes that wait for nothing.
     pub sources: Vec<NodeId>,
+    /// How many nodes nothing waits for.
+    pub sinks: u32,
     /// At least as many as the nodes that can be ready at once.
     pub width: usize,
     pub profile: Profile,
@@ -30,7 +32,9 @@ impl Plan {
         let is_source = |&node: &NodeId| edges.predecessors[node as usize] == 0;
         let sources = memory::collect((0..draft.len()).filter(is_source))?;
         let (width, profile) = (edges.width_at_most()?, Profile::new(&draft)?);
-        let plan = Self { draft, edges, order, sources, width, profile };
+        let sinks =
+            (0..draft.len()).filter(|&node| edges.successors(node).is_empty()).count() as u32;
+        let plan = Self { draft, edges, order, sources, sinks, width, profile };
         plan.rank();
         Ok(plan)
     }

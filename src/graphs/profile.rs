@@ -49,6 +49,8 @@ pub struct Profile {
     spare_work: AtomicU64,
     /// A node has been seen in a blocking stretch.
     has_stretches: AtomicBool,
+    /// A node has been seen to run a loop, a team or a graph.
+    has_inner_jobs: AtomicBool,
     pace: CachePadded<Pace>,
 }
 
@@ -74,6 +76,7 @@ impl Profile {
             outlooks: memory::collect(nodes().map(|_| 0.into()))?,
             spare_work: 0.into(),
             has_stretches: false.into(),
+            has_inner_jobs: false.into(),
             pace: CachePadded::default(),
         })
     }
@@ -100,7 +103,7 @@ impl Profile {
     }
 
     #[inline]
-    fn strand_time(&self, node: NodeId) -> Nanos {
+    pub fn strand_time(&self, node: NodeId) -> Nanos {
         self.outlooks[node as usize].load(Relaxed) & LOW_BITS
     }
 
@@ -130,6 +133,18 @@ impl Profile {
     #[inline]
     pub fn has_stretches(&self) -> bool {
         self.has_stretches.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn note_inner_job(&self) {
+        if !self.has_inner_jobs() {
+            self.has_inner_jobs.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn has_inner_jobs(&self) -> bool {
+        self.has_inner_jobs.load(Relaxed)
     }
 
     /// Counts a run, and says whether it is to time its nodes.

@@ -1,4 +1,4 @@
-//! Nodes that may start, the best first.
+//! A list of nodes that may start, the best first.
 
 #![forbid(unsafe_code)]
 
@@ -22,6 +22,11 @@ impl Ready {
     #[inline]
     pub fn new(node: NodeId, rank: u64) -> Self {
         Self(rank << RANK_SHIFT | u64::from(MAX_NODES - 1 - node))
+    }
+
+    #[inline]
+    pub fn rank(self) -> u64 {
+        self.0 >> RANK_SHIFT
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use super::draft::Body;
 use super::plan::Plan;
+use super::ready::Ready;
 use super::{NodeId, Pending};
 use crate::error::{CallbackResult, callback_result};
 use crate::hooks::Token;
@@ -77,6 +78,19 @@ impl Terms {
             fp_mode: FpMode::current(),
             started,
         }
+    }
+
+    /// Whether each node needs a place, which is taken under the run's lock.
+    #[inline]
+    pub fn is_capped(&self) -> bool {
+        self.request.cap.is_some() || self.request.mode == Mode::Sequential
+    }
+
+    /// Where `node` stands among those that are ready.
+    #[inline]
+    pub fn standing(&self, plan: &Plan, node: NodeId) -> Ready {
+        let is_ranked = self.request.mode != Mode::Sequential;
+        Ready::new(node, if is_ranked { plan.profile.rank(node) } else { 0 })
     }
 
     #[inline]

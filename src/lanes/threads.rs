@@ -38,10 +38,13 @@ pub(super) fn spawn(station: Arc<Station>) -> Result<(), Refusal> {
     let (name, has_left) = (thread_name(&station), Arc::new(AtomicBool::new(false)));
     let flag = Arc::clone(&has_left);
     let main = move || {
-        let earlier_leavers = Member::arrive(&station).serve(&flag);
-        station.lane.iter().map(Arc::as_ptr).for_each(tsan::release);
-        // This may destroy a lane's context.
-        Local::current().call_inline(0, None, || drop(station));
+        let earlier_leavers = Local::with(|local| {
+            let earlier_leavers = Member::arrive(&station, local).serve(&flag);
+            station.lane.iter().map(Arc::as_ptr).for_each(tsan::release);
+            // This may destroy a lane's context.
+            local.call_inline(0, None, || drop(station));
+            earlier_leavers
+        });
         // Here, where it holds up no work: those threads may be in slow destructors.
         earlier_leavers.into_iter().for_each(JoinHandle::join);
     };
@@ -61,8 +64,7 @@ struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    fn arrive(station: &'a Station) -> Self {
-        let local = Local::current();
+    fn arrive(station: &'a Station, local: &'a Local) -> Self {
         let hooks = local.call_inline(0, None, || StartedSets::default().start_new_sets());
         let fitness = station.lane.as_ref().map_or(Ok(()), |lane| {
             lane.prepare_thread(local, station.pool).inspect(|()| LANE.set(station))
@@ -171,10 +173,12 @@ impl<'a> OwnLane<'a> {
     #[cold]
     fn run_on_fresh_stack(station: &Station, next: &mut Option<Entry>) {
         let stand_in = || {
-            let mut member = Member::arrive(station);
-            member.run(next.take().expect("there is an errand"));
-            lock(&station.state).members.pop();
-            member.depart();
+            Local::with(|local| {
+                let mut member = Member::arrive(station, local);
+                member.run(next.take().expect("there is an errand"));
+                lock(&station.state).members.pop();
+                member.depart();
+            })
         };
         let builder = std::thread::Builder::new()
             .name(thread_name(station))

@@ -5,6 +5,7 @@
 
 mod advert;
 mod alarm;
+mod arrivals;
 mod barrier;
 mod breakable;
 mod completion;
@@ -27,6 +28,7 @@ mod models;
 
 pub use advert::{Advert, Visit};
 pub use alarm::Alarm;
+pub use arrivals::Arrivals;
 pub use breakable::Breakable;
 pub use completion::{Completion, Finished};
 pub use hold::Hold;

@@ -3,9 +3,9 @@
 //! Such a job leases nobody. It is on the board whenever it has work to spare, where spinning workers
 //! see it by themselves, and sleepers are called.
 //!
-//! The light is a hint. The job sets it under a lock of its own, but a visitor that found no room puts
-//! it out without, perhaps just after there is room again. That only delays a helper: the job lights it
-//! at its next change, and the monitor at its next look.
+//! The light is a hint. It may stay on until a visitor finds no room, so that a job that has all the
+//! workers writes nothing. One that is lost to a race only delays a helper: the job lights it at its
+//! next change, and the monitor at its next look.
 
 use super::gang::Gang;
 use super::lead::Lead;
@@ -27,8 +27,8 @@ pub struct Beacon {
 }
 
 impl Beacon {
-    /// Lets guests find `job` during `work`, then waits for them. No copy of the beacon may be `set`
-    /// after `work`.
+    /// Lets guests find `job` during `work`, then waits for them. No copy of the beacon may be used
+    /// to `show_room` after `work`.
     pub fn advertising<R>(local: &Local, job: &impl Shared, work: impl FnOnce(Self) -> R) -> R {
         let lead = Lead::unleased(local, 1, 0, false);
         let Lead { client, gang, round, .. } = lead;
@@ -45,15 +45,28 @@ impl Beacon {
         self.client.owner
     }
 
+    /// Returns whether there is any.
     #[inline]
-    pub fn set(self, is_lit: bool) {
-        self.client.pool.board.set_wanted(self.gang, is_lit);
+    pub fn show_room(self, has_room: impl Fn() -> bool) -> bool {
+        self.client.pool.board.show_room(self.gang, has_room)
+    }
+
+    #[inline]
+    pub fn is_lit(self) -> bool {
+        self.client.pool.board.is_wanted(self.gang)
+    }
+
+    /// Whether another job wants helpers.
+    #[inline]
+    pub fn has_rival(self) -> bool {
+        self.client.pool.board.wanted().any(|gang| gang.index != self.gang.index)
     }
 
     /// Wakes as many of `helpers` as are not spinning already, if the budget has room.
-    pub fn call(self, local: &Local, helpers: u32) {
+    pub fn call(self, local: &Local, helpers: impl FnOnce() -> u32) {
         let Client { pool, class, owner } = self.client;
         if pool.budget.room() > 0 {
+            let helpers = helpers();
             let is_spinning = |worker: &&Worker| {
                 let state = worker.lease.state();
                 let is_engaged =

@@ -6,8 +6,8 @@
 #![forbid(unsafe_code)]
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, fence};
 
 use crossbeam_utils::CachePadded;
 
@@ -85,6 +85,29 @@ impl Board {
         }
     }
 
+    /// As `set_wanted`, for a job that may get more work meanwhile, and find itself wanted still.
+    #[inline]
+    pub fn show_room(&self, gang: &Gang, has_room: impl Fn() -> bool) -> bool {
+        if !has_room() {
+            if !gang.terms.is_wanted.load(Relaxed) {
+                return false;
+            }
+            self.set_wanted(gang, false);
+            fence(SeqCst);
+            if !has_room() {
+                return false;
+            }
+        }
+        self.set_wanted(gang, true);
+        true
+    }
+
+    #[inline]
+    pub fn is_wanted(&self, gang: &Gang) -> bool {
+        gang.terms.is_wanted.load(Relaxed)
+            && self.wanted.load(SeqCst) & 1 << (gang.index as usize % BITS) != 0
+    }
+
     #[inline]
     pub fn has_wanted(&self) -> bool {
         self.wanted.load(SeqCst) != 0
@@ -110,15 +133,13 @@ impl Board {
         suits: impl FnOnce(&Region) -> bool,
     ) -> Option<Visitor<'static>> {
         let visitor = gang.visit()?;
-        if !visitor.job().has_room() {
-            self.set_wanted(gang, false);
-            return None;
-        }
-        suits(visitor.job().region()).then_some(visitor)
+        let job = visitor.job();
+        (self.show_room(gang, || job.has_room()) && suits(job.region())).then_some(visitor)
     }
 
     /// Works for the job as a guest.
     pub fn help(&self, visitor: &Visitor, arrival: Arrival) {
-        visitor.job().host(arrival, &|| self.set_wanted(visitor.gang, visitor.job().has_room()));
+        let job = visitor.job();
+        job.host(arrival, &|| _ = self.show_room(visitor.gang, || job.has_room()));
     }
 }

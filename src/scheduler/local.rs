@@ -84,6 +84,8 @@ pub struct Local {
     /// By depth: the first `open_jobs` are in use.
     pub(super) gangs: RefCell<Vec<&'static Gang>>,
     pub(super) open_jobs: Cell<u32>,
+    /// Set by each job that it opens, for a graph to learn that its nodes have some.
+    pub has_opened_job: Cell<bool>,
     /// Innermost last. Each has an address of its own, which names it.
     #[expect(clippy::vec_box)]
     pub(super) crews: RefCell<Vec<Box<Crew>>>,
@@ -204,6 +206,7 @@ impl Local {
             binding: None.into(),
             gangs: RefCell::default(),
             open_jobs: 0.into(),
+            has_opened_job: false.into(),
             crews: RefCell::default(),
             next_search: 0.into(),
             next_sorting: 0.into(),

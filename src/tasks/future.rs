@@ -171,9 +171,9 @@ impl Task {
         if let Some(callback) = due {
             let end = self.completion.result().expect("a callback is due only after the end");
             let outcome = self.outcome(end);
-            unnested(Local::current(), |local| {
-                local.call_inline(local.id(), None, || callback(outcome));
-            });
+            let call =
+                move |local: &Local| local.call_inline(local.id(), None, || callback(outcome));
+            Local::with(|local| unnested(local, call));
         }
         Ok(())
     }

@@ -48,18 +48,21 @@ pub struct Options<'a> {
 /// The body's functions may be called with its context, on any thread.
 #[inline]
 pub unsafe fn launch(kind: Kind, body: Body, options: Options) -> Result<Future, Error> {
-    let (local, Options { priority, venue, after }) = (Local::current(), options);
+    let Options { priority, venue, after } = options;
     let home = if venue.is_some() { Home::Station } else { Home::Queue(Queue::of(kind)) };
     let (state, wait) = (Captured::take(), After::new(after, &venue));
     // SAFETY: by this function's contract.
     let task = unsafe { Task::new(home, Some(body), state, priority, wait) }?;
-    if !after.is_empty() {
-        task.follow(local, after)?;
-    } else if kind == Kind::IntraOp && (local.in_region() || local.threads() == 1) {
-        task.run_inline(local);
-    } else {
-        task.submit(local, venue).inspect_err(|_| task.retract())?;
-    }
+    Local::with(|local| {
+        if !after.is_empty() {
+            task.follow(local, after)
+        } else if kind == Kind::IntraOp && (local.in_region() || local.threads() == 1) {
+            task.run_inline(local);
+            Ok(())
+        } else {
+            task.submit(local, venue).inspect_err(|_| task.retract())
+        }
+    })?;
     Ok(Future::new(task))
 }
 
@@ -71,7 +74,7 @@ pub unsafe fn launch_unhooked(body: Body, priority: i64) -> Result<Arc<Task>, Er
     let home = Home::Queue(Queue::of(Kind::InterOp));
     // SAFETY: by this function's contract.
     let task = unsafe { Task::new(home, Some(body), None, priority, None) }?;
-    task.submit(Local::current(), None).inspect_err(|_| task.retract())?;
+    Local::with(|local| task.submit(local, None)).inspect_err(|_| task.retract())?;
     Ok(task)
 }
 
@@ -96,7 +99,7 @@ impl Task {
 }
 
 pub fn limit_changed(kind: Kind) {
-    runner::summon_as_needed(Queue::of(kind), Local::current(), u32::MAX);
+    Local::with(|local| runner::summon_as_needed(Queue::of(kind), local, u32::MAX));
 }
 
 /// As `limit_changed`, for both kinds.

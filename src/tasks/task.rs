@@ -267,12 +267,11 @@ impl Task {
     }
 
     pub fn cancel(self: &Arc<Self>) -> bool {
-        let local = Local::current();
         !self.is_ready()
-            && match &self.home {
+            && Local::with(|local| match &self.home {
                 Home::Promise(work) => work.upgrade().is_some_and(|work| work.cancel(local, self)),
                 _ => self.abandon(local, || End::Cancelled),
-            }
+            })
     }
 }
 

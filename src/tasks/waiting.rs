@@ -27,22 +27,25 @@ impl Task {
         if let Some(outcome) = self.try_wait() {
             return outcome;
         }
-        let local = Local::current();
-        Held::Place.given_up(local, || {
-            while !(self.is_ready() || self.run_if_fit(local)) {
-                self.block(local, None);
-            }
+        Local::with(|local| {
+            Held::Place.given_up(local, || {
+                while !(self.is_ready() || self.run_if_fit(local)) {
+                    self.block(local, None);
+                }
+            });
         });
         self.try_wait().expect("an untimed wait ends with the task")
     }
 
     pub fn wait_for(self: &Arc<Self>, timeout: Duration) -> Outcome {
         if !self.is_ready() && !timeout.is_zero() {
-            let (local, deadline) = (Local::current(), Instant::now() + timeout);
-            Held::Place.given_up(local, || {
-                while !self.is_ready() && Instant::now() < deadline {
-                    self.block(local, Some(deadline));
-                }
+            let deadline = Instant::now() + timeout;
+            Local::with(|local| {
+                Held::Place.given_up(local, || {
+                    while !self.is_ready() && Instant::now() < deadline {
+                        self.block(local, Some(deadline));
+                    }
+                });
             });
         }
         self.try_wait().unwrap_or(Err(Error::Timeout))

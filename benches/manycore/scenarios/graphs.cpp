@@ -8,10 +8,14 @@
 
 #if defined(USE_TBB)
 #include <oneapi/tbb/flow_graph.h>
+
+#include "for_range.hpp"
 #elif defined(USE_TASKFLOW)
 #include <taskflow/taskflow.hpp>
 #else
 #include <treadle.hpp>
+
+#include "for_range.hpp"
 #endif
 
 namespace manycore {
@@ -26,7 +30,10 @@ struct Node {
 using Shape = std::vector<Node>;
 
 [[noreturn]] void measure(const std::function<void()>& run) {
-  // A runtime may learn from its first runs, and start threads in them.
+#if !defined(USE_TASKFLOW)  // Its executor has started them.
+  start_threads();
+#endif
+  // A runtime may learn from its first runs.
   for (int i = 0; i < 3; i++) run();
   report(2, 1, run);
 }

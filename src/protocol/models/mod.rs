@@ -2,6 +2,7 @@
 
 mod advert;
 mod alarm;
+mod arrivals;
 mod barrier;
 mod completion;
 pub mod harness;

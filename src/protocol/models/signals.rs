@@ -1,8 +1,10 @@
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use loom::sync::Mutex;
 
-use super::{model, share};
+use super::{Data, model, share};
+use crate::protocol::sync::AtomicU32;
 use crate::protocol::{Parker, Signals};
 
 #[derive(Default)]
@@ -46,12 +48,35 @@ fn the_driver_misses_no_summons() {
 }
 
 #[test]
-fn a_showing_admits_no_more_helpers_than_it_says() {
+fn a_node_made_ready_without_the_lock_is_seen_or_gets_a_summons() {
     model(|| {
-        let signals = Arc::new(Signals::default());
-        let helpers = [(); 2].map(|()| share(&signals, Signals::take_room));
-        signals.show_room(1);
-        let admitted: u32 = helpers.into_iter().map(|it| u32::from(it.join().unwrap())).sum();
-        assert_eq!(admitted + u32::from(signals.has_room()), 1);
+        let world = Arc::<(Signals, AtomicU32)>::default();
+        let helper = share(&world, |(signals, ready_nodes)| {
+            ready_nodes.store(1, Relaxed);
+            signals.may_driver_miss_them()
+        });
+        world.0.excuse_driver();
+        let is_seen = world.1.load(Relaxed) == 1;
+        assert!(helper.join().unwrap() || is_seen);
+    });
+}
+
+#[test]
+fn the_door_admits_no_more_than_it_may_and_closes_after_the_last() {
+    model(|| {
+        let world = Arc::<(Signals, Data)>::default();
+        world.0.open();
+        let helpers = [(); 2].map(|()| {
+            share(&world, |(signals, output)| {
+                if signals.enter(1) {
+                    output.add(1);
+                }
+                signals.leave()
+            })
+        });
+        let is_closed = world.0.try_close();
+        let seen = is_closed.then(|| world.1.get());
+        let was_told = helpers.map(|helper| helper.join().unwrap()).contains(&true);
+        assert!(seen.map_or(was_told, |seen| seen == world.1.get()));
     });
 }
