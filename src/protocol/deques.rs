@@ -31,13 +31,6 @@ pub struct Glimpse {
     pub additions: u32,
 }
 
-impl Glimpse {
-    /// The first among equals. Under recursion, the longest deque starts with the largest task.
-    pub fn longest(deques: impl Iterator<Item = Self>) -> Option<Self> {
-        deques.reduce(|best, other| if other.length > best.length { other } else { best })
-    }
-}
-
 pub struct Deques<T> {
     deques: Box<[CachePadded<Deque<T>>]>,
     list: Box<[CachePadded<AtomicU64>]>,
@@ -111,8 +104,16 @@ impl<T> Deques<T> {
         own: usize,
         of_interest: impl Fn(usize) -> bool,
     ) -> impl Iterator<Item = Glimpse> {
+        self.listed(own)
+            .filter(move |&index| of_interest(index))
+            .filter_map(|index| self.visit(index))
+    }
+
+    /// As `victims`, without a look at the deques: so some may be empty.
+    #[inline]
+    pub fn listed(&self, own: usize) -> impl Iterator<Item = usize> {
         let (words, later) = (self.list.len(), u64::MAX << (own % 64));
-        let listed = (0..=words).flat_map(move |step| {
+        (0..=words).flat_map(move |step| {
             let word = (own / 64 + step) % words;
             let mask =
                 [later, u64::MAX, !later][usize::from(step > 0) + usize::from(step == words)];
@@ -122,8 +123,7 @@ impl<T> Deques<T> {
                 bits &= bits - 1;
                 Some(word * 64 + bit + 1)
             })
-        });
-        listed.filter(move |&index| of_interest(index)).filter_map(|index| self.visit(index))
+        })
     }
 
     /// Whether a deque seems to have items.

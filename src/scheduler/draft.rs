@@ -18,7 +18,7 @@ use crate::os::thread::{self, JoinHandle};
 pub fn draft(local: &Local, owner: OwnerId) -> Result<Reserved, Refusal> {
     let (pool, now) = (Pool::get(), clock::now());
     let mut client = Client { pool, class: local.class(now), owner };
-    let reserved = match client.find_idle() {
+    let reserved = match client.find_idle(local.worker.map_or(0, |it| 2 * it.index as usize + 1)) {
         Some(reserved) => reserved,
         None => {
             client.class = local.class_now(now);

@@ -176,7 +176,7 @@ impl Monitor {
         if let Some(&hook) = pool.on_more_cores.get().filter(|_| has_grown) {
             // On a worker, since the hook may run the program's code.
             let client = Client { pool, class, owner: OwnerId::ANYONE };
-            let worker = client.find_idle().or_else(|| client.start_helper());
+            let worker = client.find_idle(0).or_else(|| client.start_helper());
             worker
                 .into_iter()
                 .for_each(|it| it.order(&pool.budget, Order::Call(hook, SignalMask::ASYNCHRONOUS)));
@@ -267,7 +267,7 @@ impl Monitor {
             let may_start =
                 is_deadlock || lasted > STARVATION || client.helpers() < backlog.workers;
             let started = || may_start.then(|| client.start().inspect_err(warn_of).ok())?;
-            let Some(reserved) = client.find_idle().or_else(started) else { return };
+            let Some(reserved) = client.find_idle(0).or_else(started) else { return };
             reserved.order(&self.pool.budget, Order::Help(gang, Arrival::Sent));
         }
         stall.since = now;

@@ -241,6 +241,11 @@ impl Pool {
         self.budget.is_exceeded()
     }
 
+    /// Has the budget count threads that are being woken, or no longer.
+    pub fn expect_threads(&self, threads: i32) {
+        self.budget.add(threads);
+    }
+
     /// Whether a job is asking for threads that have nothing better to do.
     #[inline]
     pub fn wants_helpers(&self) -> bool {

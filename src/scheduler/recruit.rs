@@ -98,18 +98,20 @@ pub struct Client {
 }
 
 impl Client {
-    /// An idle worker, the readiest first, whatever the budget.
-    pub fn find_idle(self) -> Option<Reserved> {
-        let find = |is_ready: fn(Rest) -> bool| {
-            self.pool.workers().find_map(|worker| {
+    /// An idle worker, the readiest first, whatever the budget. It looks for a spinner from the `first`
+    /// on, so that threads that look at once do not all try the same.
+    pub fn find_idle(self, first: usize) -> Option<Reserved> {
+        let workers = self.pool.workers();
+        let find = |first, is_ready: fn(Rest) -> bool| {
+            workers.clone().skip(first).chain(workers.clone().take(first)).find_map(|worker| {
                 let suits =
                     |it: State| is_ready(it.rest()) && worker.serves(self.owner, self.class);
                 worker.reserve(&self.pool.board, None, suits)
             })
         };
-        find(|rest| rest == Rest::Spinning)
-            .or_else(|| find(|rest| rest != Rest::Contended))
-            .or_else(|| find(|_| true))
+        find(first, |rest| rest == Rest::Spinning)
+            .or_else(|| find(0, |rest| rest != Rest::Contended))
+            .or_else(|| find(0, |_| true))
     }
 
     /// How many workers its jobs can count on, now or when they have finished another job.

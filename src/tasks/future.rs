@@ -86,6 +86,9 @@ impl Task {
     /// The caller owns the task's run or its promise, and calls this once.
     #[inline]
     pub(super) unsafe fn finish(self: &Arc<Self>, end: End) -> Aftermath<'_> {
+        if self.sleepers.load(Relaxed) > 0 {
+            Pool::get().expect_threads(self.sleepers.swap(0, Relaxed).into());
+        }
         // SAFETY: by this function's contract.
         Aftermath { task: self, end, finished: unsafe { self.completion.finish(end) } }
     }

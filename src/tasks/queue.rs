@@ -4,13 +4,16 @@
 //! go to the shared deque, and those with a priority to one heap. Runners take from the front, so a
 //! launcher's tasks start in order. A waiter or a canceller claims its task where it is, and leaves a
 //! stale entry unless that is at an end.
+//!
+//! A theft may cost the task's waiter a sleep, so a thief wants the largest task. Under recursion that is
+//! the one of least *depth*: the fewest launches lead to it that had not been waited for by then.
 
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::CachePadded;
@@ -24,13 +27,31 @@ use crate::protocol::{Runners, Tally};
 use crate::scheduler::{PerProcess, Pool, lock};
 
 /// A thief compares this many deques.
-const SAMPLE: usize = 8;
+const SAMPLE: usize = 64;
+/// A deque this long is seldom that of a recursion, so its tasks are taken to be alike.
+const LONG: usize = 32;
+const EMPTY: u32 = u32::MAX;
 
 static QUEUES: PerProcess<Queues> = PerProcess::new();
 
 thread_local! {
     /// The deque of the task that this thread is running.
     static OWN_DEQUE: Cell<usize> = const { Cell::new(SHARED) };
+    /// That of the code that this thread is running.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The depth of a new task, and of its launcher from now on.
+#[inline]
+pub fn descend() -> u32 {
+    DEPTH.set((DEPTH.get() + 1) % EMPTY);
+    DEPTH.get()
+}
+
+/// For a thread that has waited for `task`.
+#[inline]
+pub fn ascend_from(task: &Task) {
+    DEPTH.set(DEPTH.get().min(task.depth.wrapping_sub(1)));
 }
 
 pub struct Queues {
@@ -56,6 +77,7 @@ impl Queues {
             kind,
             cpus,
             deques: Deques::new(cpus),
+            front_depths: (0..=cpus).map(|_| AtomicU32::new(EMPTY).into()).collect(),
             runners: CachePadded::default(),
             ranked: CachePadded::default(),
             highest: CachePadded::default(),
@@ -80,6 +102,8 @@ pub struct Queue {
     pub kind: Kind,
     cpus: usize,
     deques: Deques<Arc<Task>>,
+    /// Of each deque's first task. Written under its lock, and far less often than its glimpse.
+    front_depths: Box<[CachePadded<AtomicU32>]>,
     pub runners: CachePadded<Runners>,
     /// Tasks whose priority is not 0.
     ranked: CachePadded<Mutex<PriorityQueue<i64, Arc<Task>>>>,
@@ -92,6 +116,17 @@ pub struct Queue {
 pub enum Source {
     Ranked,
     Deque(Glimpse),
+    /// A deque that was chosen for a first task of this depth. Other thieves may have chosen it too.
+    Victim(Glimpse, u32),
+}
+
+impl Source {
+    pub fn deque(self) -> Option<Glimpse> {
+        match self {
+            Self::Ranked => None,
+            Self::Deque(glimpse) | Self::Victim(glimpse, _) => Some(glimpse),
+        }
+    }
 }
 
 impl Queue {
@@ -115,14 +150,27 @@ impl Queue {
 
     /// Runs a task. It keeps one deque though its thread may move, so that its launches stay in order.
     #[inline]
-    pub fn with_own_deque<R>(&self, task: impl FnOnce() -> R) -> R {
-        if OWN_DEQUE.get() != SHARED {
-            return task();
+    pub fn as_launcher<R>(&self, task: &Task, call: impl FnOnce() -> R) -> R {
+        let (deque, depth) = (OWN_DEQUE.get(), DEPTH.replace(task.depth));
+        if deque == SHARED {
+            OWN_DEQUE.set(self.deque_of_this_cpu());
         }
-        OWN_DEQUE.set(self.deque_of_this_cpu());
-        let result = task();
-        OWN_DEQUE.set(SHARED);
+        let result = call();
+        OWN_DEQUE.set(deque);
+        DEPTH.set(depth);
         result
+    }
+
+    #[inline]
+    fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<Arc<Task>>) -> R) -> R {
+        self.deques.edit(index, |tasks| {
+            let result = edit(tasks);
+            let depth = tasks.front().map_or(EMPTY, |task| task.depth);
+            if self.front_depths[index].load(Relaxed) != depth {
+                self.front_depths[index].store(depth, Relaxed);
+            }
+            result
+        })
     }
 
     /// Returns how many tasks are now in line there. The caller must see to a runner.
@@ -138,7 +186,7 @@ impl Queue {
         }
         // One runner has nobody to get in the way of, and so can start all tasks in order.
         let index = if self.limit() == 1 { SHARED } else { OWN_DEQUE.get().min(self.cpus) };
-        self.deques.edit(index, |tasks| {
+        self.edit(index, |tasks| {
             if tasks.len() == tasks.capacity() {
                 tasks.retain(|task| !task.is_stale());
                 tasks.try_reserve(tasks.len().max(1))?;
@@ -154,7 +202,7 @@ impl Queue {
     pub fn forget(&self, task: &Task) {
         match task.queued_in() {
             Some(_) if task.priority != 0 => self.edit_ranked(|_| ()),
-            Some(index) => self.deques.edit(index, |tasks| {
+            Some(index) => self.edit(index, |tasks| {
                 while tasks.back().is_some_and(Perishable::is_stale) {
                     tasks.pop_back();
                 }
@@ -170,14 +218,18 @@ impl Queue {
         let claim = |pop: &mut dyn FnMut() -> Option<Arc<Task>>| {
             may_start().then(|| std::iter::from_fn(pop).find(|task| task.claim()))?
         };
-        match source {
-            Source::Ranked => self.edit_ranked(|ranked| claim(&mut || ranked.pop())),
-            Source::Deque(glimpse) => self.deques.edit(glimpse.index, |tasks| {
-                let task = claim(&mut || tasks.pop_front());
-                trim_front(tasks);
-                task
-            }),
-        }
+        let Some(glimpse) = source.deque() else {
+            return self.edit_ranked(|ranked| claim(&mut || ranked.pop()));
+        };
+        self.edit(glimpse.index, |tasks| {
+            if matches!(source, Source::Victim(_, depth) if tasks.len() < LONG && tasks.front()?.depth > depth)
+            {
+                return None;
+            }
+            let task = claim(&mut || tasks.pop_front());
+            trim_front(tasks);
+            task
+        })
     }
 
     fn edit_ranked<R>(&self, edit: impl FnOnce(&mut PriorityQueue<i64, Arc<Task>>) -> R) -> R {
@@ -192,10 +244,10 @@ impl Queue {
 
     /// The source of the highest priority, where `among_equals` picks a deque.
     #[inline]
-    pub fn choose(&self, among_equals: impl FnOnce() -> Option<Glimpse>) -> Option<Source> {
+    pub fn choose(&self, among_equals: impl FnOnce() -> Option<Source>) -> Option<Source> {
         let highest = self.highest.load(Relaxed);
         let deque = if highest > 0 { None } else { among_equals() };
-        deque.map(Source::Deque).or((highest != 0).then_some(Source::Ranked))
+        deque.or((highest != 0).then_some(Source::Ranked))
     }
 
     #[inline]
@@ -203,20 +255,25 @@ impl Queue {
         Some(self.deques.glimpse(index)).filter(|glimpse| glimpse.length > 0)
     }
 
-    /// The longest of a few deques, those of `own`'s cache first. Each theft may cost the task's
-    /// waiter a sleep, so it should be a large one.
-    pub fn best_victim(&self, own: usize) -> Option<Glimpse> {
-        let cache_of = |index: usize| self.pool.layout().cache_of(index - 1);
-        let is_near = |index| self.cpus <= SAMPLE || cache_of(index) == cache_of(own);
-        let (near, far) =
-            (self.deques.victims(own, is_near), self.deques.victims(own, |index| !is_near(index)));
-        Glimpse::longest(self.glimpse(SHARED).into_iter().chain(near).chain(far).take(SAMPLE))
+    /// The deque with the least deep task. Among equals, the nearest after `own`.
+    pub fn best_victim(&self, own: usize) -> Option<Source> {
+        let others = self.deques.listed(own - 1).take(SAMPLE);
+        let depth_of = |index: usize| (self.front_depths[index].load(Relaxed), index);
+        let (depth, index) =
+            [SHARED].into_iter().chain(others).map(depth_of).min_by_key(|it| it.0)?;
+        let best = (depth != EMPTY).then(|| self.glimpse(index)).flatten();
+        // Looking at a deque itself takes it off the list, if it is empty.
+        best.map(|glimpse| Source::Victim(glimpse, depth))
+            .or_else(|| self.deques.victims(own - 1, |_| true).next().map(Source::Deque))
     }
 
     /// The first deque after `index` that has tasks, in a circle.
-    pub fn next_in_turn(&self, index: usize) -> Option<Glimpse> {
+    pub fn next_in_turn(&self, index: usize) -> Option<Source> {
         let later = self.deques.victims(index, |other| other > index).next();
-        later.or_else(|| self.glimpse(SHARED)).or_else(|| self.deques.victims(0, |_| true).next())
+        later
+            .or_else(|| self.glimpse(SHARED))
+            .or_else(|| self.deques.victims(0, |_| true).next())
+            .map(Source::Deque)
     }
 
     /// Differs from an earlier value, or is `None`, if tasks seem to have come since.

@@ -18,12 +18,16 @@ const SHORTEST_GLANCE: Nanos = 150;
 const LONGEST_GLANCE: Nanos = 4 * MICROSECOND;
 /// After this long without a launch, a searcher goes back to being an idle worker.
 const SEARCH: Nanos = 5 * MICROSECOND;
-/// A launch summons a searcher only if there are fewer than this, and than tasks in its deque.
-const MOST_SEARCHERS: u32 = 4;
 /// A searcher that finds a task and sees more summons this many, so that their number can double.
 const SUCCESSORS: u32 = 2;
 /// One task in this many comes from each deque in turn, so that none starves.
 const FAIR_EVERY: u32 = 16;
+
+/// A launch summons a searcher only if there are fewer than this, and than tasks in its deque.
+#[inline]
+fn most_searchers(queue: &Queue) -> u32 {
+    (queue.pool.usable_cores() / 4).max(4)
+}
 
 /// Whether `queue`'s tasks have threads of their own.
 pub fn is_separate(queue: &Queue) -> bool {
@@ -45,7 +49,7 @@ fn summon(queue: &Queue, local: &Local) -> Result<(), Refusal> {
 /// runner, the launcher is the one.
 #[inline]
 pub fn summon_or_serve(queue: &Queue, local: &Local, backlog: u32) {
-    if queue.runners.enlist(|| queue.limit(), || backlog.min(MOST_SEARCHERS))
+    if queue.runners.enlist(|| queue.limit(), || backlog.min(most_searchers(queue)))
         && let Err(refusal) = summon(queue, local)
     {
         if !queue.runners.leave(1) {
@@ -59,7 +63,8 @@ pub fn summon_or_serve(queue: &Queue, local: &Local, backlog: u32) {
 /// there were.
 pub fn summon_as_needed(queue: &Queue, local: &Local, most: u32) -> bool {
     for summoned in 0..most {
-        let wanted = || if queue.has_tasks() { (summoned + 1).min(MOST_SEARCHERS) } else { 0 };
+        let wanted =
+            || if queue.has_tasks() { (summoned + 1).min(most_searchers(queue)) } else { 0 };
         if !queue.runners.enlist(|| queue.limit(), wanted) {
             break;
         }
@@ -115,7 +120,7 @@ fn serve(queue: &Queue, local: &Local) {
     let mut runner = Runner { queue, local, is_searching: true, taken: 0, last_in_turn: SHARED };
     loop {
         while let Some(task) = runner.next_task() {
-            queue.with_own_deque(|| runner.run(task, &place));
+            queue.as_launcher(&task, || runner.run(&task, &place));
         }
         if !runner.stays() {
             return;
@@ -157,7 +162,7 @@ impl Runner<'_> {
         queue.runners.enlist(|| queue.limit(), || queue.has_tasks().into())
     }
 
-    fn run(&mut self, task: Arc<Task>, place: &Place) {
+    fn run(&mut self, task: &Arc<Task>, place: &Place) {
         let (queue, local) = (self.queue, self.local);
         self.end_search();
         // SAFETY: this thread has claimed the task.
@@ -194,7 +199,8 @@ impl Runner<'_> {
             turn => (turn % 2 == 0)
                 .then(|| queue.glimpse(SHARED))
                 .flatten()
-                .or_else(|| queue.glimpse(own))
+                .or_else(|| queue.glimpse(own).filter(|_| !self.is_searching))
+                .map(Source::Deque)
                 .or_else(|| queue.best_victim(own)),
         })
     }
@@ -202,7 +208,7 @@ impl Runner<'_> {
     fn take(&mut self, source: Source) -> Option<Arc<Task>> {
         let task = self.queue.take(source, || !self.is_surplus())?;
         self.taken = (self.taken + 1) % FAIR_EVERY;
-        if let (0, Source::Deque(glimpse)) = (self.taken, source) {
+        if let (0, Some(glimpse)) = (self.taken, source.deque()) {
             self.last_in_turn = glimpse.index;
         }
         Some(task)
@@ -218,7 +224,7 @@ impl Runner<'_> {
             let (old_traffic, now) =
                 (std::mem::replace(&mut traffic, queue.traffic()), clock::now());
             let source = self.choose(own);
-            let is_lone = matches!(source, Some(Source::Deque(glimpse)) if glimpse.length == 1);
+            let is_lone = source.and_then(Source::deque).is_some_and(|glimpse| glimpse.length == 1);
             if let Some(source) = source.filter(|_| !is_lone || source == seen || !may_stay) {
                 match self.take(source) {
                     Some(task) => return Some(task),

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use super::after::After;
 use super::future::{Callback, Watcher};
-use super::queue::{Queue, Queues};
+use super::queue::{self, Queue, Queues};
 use super::{Kind, Producer, unnested};
 use crate::error::{CallbackResult, Error};
 use crate::hooks::Captured;
@@ -71,6 +71,9 @@ pub struct Task {
     pub(super) after: Option<Box<After>>,
     fp_mode: FpMode,
     pub(super) fork_generation: u32,
+    pub(super) depth: u32,
+    /// Threads that sleep until it ends, and that the budget does not count again yet.
+    pub(super) sleepers: AtomicU16,
     /// The deque that it went to.
     queued_in: AtomicU16,
     is_claimed: AtomicBool,
@@ -107,6 +110,8 @@ impl Task {
                 after: after.map(Box::new),
                 fp_mode: FpMode::current(),
                 fork_generation: fork::generation(),
+                depth: queue::descend(),
+                sleepers: AtomicU16::new(0),
                 queued_in: AtomicU16::new(NOT_QUEUED),
                 is_claimed: AtomicBool::new(false),
                 notice: AtomicU8::new(0),
@@ -202,7 +207,7 @@ impl Task {
             queue.forget(self);
             // SAFETY: this thread has claimed the task.
             let call = || unsafe { self.call(local, queue, None) };
-            let end = queue.with_own_deque(|| FpMode::preserved(call));
+            let end = queue.as_launcher(self, || FpMode::preserved(call));
             // SAFETY: likewise.
             unsafe { self.finish(end) }.run(local, None);
         }

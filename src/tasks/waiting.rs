@@ -3,11 +3,12 @@
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::future::Watcher;
 use super::nesting::take_postponed_step;
-use super::queue::Queue;
+use super::queue::{self, Queue};
 use super::task::{Home, Task};
 use super::{Kind, runner};
 use crate::error::{Error, Outcome};
@@ -24,6 +25,7 @@ const HAND_OVER: Nanos = 8 * MICROSECOND;
 impl Task {
     #[inline]
     pub fn wait(self: &Arc<Self>) -> Outcome {
+        queue::ascend_from(self);
         if let Some(outcome) = self.try_wait() {
             return outcome;
         }
@@ -109,7 +111,7 @@ impl Task {
                 let timeout = time_left().into_iter().chain(may_strand.then_some(RECHECK)).min();
                 match lane {
                     Some(_) => self.park(local, timeout),
-                    None => self.completion.sleep(timeout),
+                    None => self.sleep(pool, timeout),
                 }
             }
             false
@@ -130,6 +132,16 @@ impl Task {
             return Some(QUEUES.map(Queue::of).into_iter().all(is_served));
         }
         self.with_step(|step, queue| step.is_queued().then(|| summon(queue))).flatten()
+    }
+
+    /// Whoever wakes it has the budget count it, so that spinners make way before it needs a core.
+    fn sleep(&self, pool: &Pool, timeout: Option<Duration>) {
+        let is_noted = self.sleepers.fetch_update(Relaxed, Relaxed, |it| it.checked_add(1)).is_ok();
+        self.completion.sleep(timeout);
+        if is_noted && self.sleepers.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1)).is_err()
+        {
+            pool.expect_threads(-1);
+        }
     }
 
     /// Sleeps on the thread's own parker, unless the future is ready. May return early.

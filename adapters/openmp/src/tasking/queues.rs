@@ -10,6 +10,7 @@
 //! queues one may run it, and will unless it leaves its wait. It can then have left a task that another
 //! member needs sooner only if that is the task's parent.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Mutex;
@@ -22,7 +23,7 @@ use smallvec::SmallVec;
 use super::node::Node;
 use super::{TeamState, team_state};
 use crate::protocol::bell::Bell;
-use crate::protocol::deques::{Deques, Glimpse, SHARED};
+use crate::protocol::deques::{Deques, SHARED};
 use crate::region::Task;
 
 /// A member that has this many tasks queued runs the next as it spawns it.
@@ -236,7 +237,8 @@ impl<F: Fn() -> bool> Search<'_, F> {
         let mut victims = queues.deques.victims(last.unwrap_or(own), |index| index != own);
         let victim = match self.ancestor {
             Some(_) => victims.next(),
-            None => Glimpse::longest(victims.take(SAMPLE)),
+            // Under recursion, the longest deque starts with the largest task.
+            None => victims.take(SAMPLE).min_by_key(|it| Reverse(it.length)),
         };
         let victim = *last.insert(victim?.index);
         self.steal(queues, |rob| queues.deques.try_edit(victim, rob)?)
