@@ -93,9 +93,22 @@ impl Job<'_> {
         }
     }
 
+    /// For a thread of the run, without its lock. A light that is on stays on.
     #[inline]
-    pub fn is_unlit_with_room(&self) -> bool {
-        self.beacon.get().is_some_and(|beacon| !beacon.is_lit() && self.has_room())
+    pub fn ask_for_helpers(&self, local: &Local) {
+        let (run, terms) = (self.run, &self.terms);
+        let Some(beacon) = self.beacon.get() else { return };
+        if !beacon.is_lit() {
+            if !self.has_room() {
+                return;
+            }
+            beacon.light();
+            self.region.wake_enclosing_callers();
+        }
+        if terms.may_wake && run.is_going() {
+            let wanted = |seats: u32| if seats == 0 { 0 } else { seats.min(run.shards.len()) };
+            beacon.call(local, || wanted(run.seats_left(terms)));
+        }
     }
 
     /// Runs nodes for as long as this thread should. Calls `seated` when it has had its first try.
@@ -153,8 +166,11 @@ impl Shared for Job<'_> {
             } else {
                 seated();
             }
-            if run.signals.leave() || self.is_unlit_with_room() {
+            if run.signals.leave() {
                 run.settle(local, run.lock());
+            } else if self.terms.helpers != ANY_HELPERS && !self.terms.is_capped() {
+                // Its seat may be of use to another.
+                self.ask_for_helpers(local);
             }
         });
     }

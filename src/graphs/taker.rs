@@ -96,7 +96,7 @@ impl<'a> Taker<'a> {
 
     #[inline]
     fn find(&mut self) -> Option<NodeId> {
-        self.take().or_else(|| self.pay()).or_else(|| self.linger())
+        self.take().or_else(|| self.pay()).or_else(|| self.linger()).or_else(|| self.take_in_turn())
     }
 
     #[inline]
@@ -123,11 +123,23 @@ impl<'a> Taker<'a> {
         self.has_news |= nearest.len > 1;
         let better = self.look_for_better(self.standing(&nearest));
         better.and_then(|shard| shards.try_pop(shard)).or_else(|| {
-            let wanted = || shards.all(self.shard).filter(|it| self.wants(it)).map(|it| it.shard);
-            let pop_or_pass =
-                |shard| if shard == self.shard { shards.pop(shard) } else { shards.try_pop(shard) };
-            wanted().find_map(pop_or_pass).or_else(|| wanted().find_map(|it| shards.pop(it)))
+            let pop_or_pass = |Glimpse { shard, .. }| match shard == self.shard {
+                true => shards.pop(shard),
+                false => shards.try_pop(shard),
+            };
+            shards.all(self.shard).filter(|it| self.wants(it)).find_map(pop_or_pass)
         })
+    }
+
+    /// A last look, which waits for the shards' locks: their holder may have lost its core.
+    fn take_in_turn(&self) -> Option<NodeId> {
+        let shards = &self.run.shards;
+        let may_take = !self.terms.is_capped()
+            && self.run.is_going()
+            && !self.should_leave()
+            && !self.is_surplus();
+        let mut wanted = may_take.then(|| shards.all(self.shard).filter(|it| self.wants(it)))?;
+        wanted.find_map(|it| shards.pop(it.shard))
     }
 
     /// Under a cap, the very best node goes next.
@@ -317,21 +329,17 @@ impl<'a> Taker<'a> {
         }
     }
 
-    /// Comes before any user code, and before it leaves. It takes the run's lock only if somebody is to
-    /// be told: an idle driver, or workers that see no light.
+    /// Comes before any user code, and before it leaves.
     #[inline]
     fn spread_news(&mut self) {
         if !std::mem::take(&mut self.has_news) {
             return;
         }
         let Self { job, run, terms, local, .. } = *self;
-        if run.signals.may_driver_miss_them() || terms.is_capped() || job.is_unlit_with_room() {
-            if run.settle(local, run.lock()) {
-                job.region.wake_enclosing_callers();
-            }
-        } else if let Some(beacon) = job.beacon.get().filter(|it| terms.may_wake && it.is_lit()) {
-            let wanted = |seats: u32| if seats == 0 { 0 } else { seats.min(run.shards.len()) };
-            beacon.call(local, || wanted(run.seats_left(terms)));
+        if !(run.signals.may_driver_miss_them() || terms.is_capped()) {
+            job.ask_for_helpers(local);
+        } else if run.settle(local, run.lock()) {
+            job.region.wake_enclosing_callers();
         }
     }
 

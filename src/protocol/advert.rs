@@ -3,9 +3,10 @@
 //! The advert outlives every job, and the job lives on its caller's stack. The word holds `OPEN`,
 //! `WATCHED` (the caller is asleep) and the number of visitors.
 //!
-//! The caller writes the job, and opens the advert with a release. A visitor counts itself in by a
-//! compare-and-swap that needs `OPEN`, and reads the job only after winning. It has no expectation of
-//! which job it will find, so there is no ABA problem. The caller closes the advert by a
+//! The caller writes the job, and opens the advert with a release. A visitor counts itself in by an
+//! addition, so that a crowd never has to retry, and reads the job only if that found `OPEN`. What is
+//! added to a closed advert means nothing, and the next opening overwrites it. A visitor has no
+//! expectation of which job it will find, so there is no ABA problem. The caller closes the advert by a
 //! compare-and-swap that needs a count of zero, and which acquires each visitor's release as it left.
 //! So a job can be found for as long as anyone is working on it.
 //!
@@ -46,8 +47,10 @@ impl<T: Copy> Advert<T> {
 
     /// The job stays alive until the visitor leaves.
     pub fn visit(&self) -> Option<(T, Visit<'_, T>)> {
-        let count_in = |word| (word & OPEN != 0).then_some(word + 1);
-        self.word.fetch_update(Acquire, Relaxed, count_in).ok()?;
+        // The look keeps a closed advert's count from growing without end.
+        if self.word.load(Relaxed) & OPEN == 0 || self.word.fetch_add(1, Acquire) & OPEN == 0 {
+            return None;
+        }
         // SAFETY: the job cannot be written while there is a visitor.
         let job = self.job.with(|job| unsafe { *job }).expect("an open advert has a job");
         Some((job, Visit(self)))
@@ -56,7 +59,8 @@ impl<T: Copy> Advert<T> {
     /// For the caller. Fails while there is a visitor.
     #[inline]
     pub fn try_close(&self) -> bool {
-        self.word.fetch_update(Acquire, Relaxed, |word| (word & VISITORS == 0).then_some(0)).is_ok()
+        let close = |word| (word & VISITORS == 0 || word & OPEN == 0).then_some(0);
+        self.word.fetch_update(Acquire, Relaxed, close).is_ok()
     }
 
     /// For the caller: asks to be unparked by the last visitor. False if there is none.

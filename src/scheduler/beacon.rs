@@ -28,7 +28,7 @@ pub struct Beacon {
 
 impl Beacon {
     /// Lets guests find `job` during `work`, then waits for them. No copy of the beacon may be used
-    /// to `show_room` after `work`.
+    /// to change the light after `work`.
     pub fn advertising<R>(local: &Local, job: &impl Shared, work: impl FnOnce(Self) -> R) -> R {
         let lead = Lead::unleased(local, 1, 0, false);
         let Lead { client, gang, round, .. } = lead;
@@ -49,6 +49,11 @@ impl Beacon {
     #[inline]
     pub fn show_room(self, has_room: impl Fn() -> bool) -> bool {
         self.client.pool.board.show_room(self.gang, has_room)
+    }
+
+    #[inline]
+    pub fn light(self) {
+        self.client.pool.board.set_wanted(self.gang, true);
     }
 
     #[inline]
