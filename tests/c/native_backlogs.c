@@ -1,7 +1,8 @@
-// Long backlogs and long chains of endings take no more stack or memory than short ones.
+// Long backlogs and long chains of endings take no more stack or memory than short ones, and
+// leave no threads behind.
 #include "support/graph.h"
 #include "support/heap.h"
-#include "support/runner.h"
+#include "support/process.h"
 
 enum { LINKS = 60000 };
 
@@ -123,4 +124,25 @@ CASE(a_queued_task_takes_under_220_bytes) {
   CHECK_OK(treadle_shutdown());
   CHECK_EQ(calls, 66000);
   CHECK(heap.live_bytes - before < 100000);
+}
+
+static int32_t wait_for_the_one_before(void* future) {
+  calls++;
+  return treadle_future_wait(future);
+}
+
+CASE(the_threads_of_a_burst_of_waiters_end, "cpus=2") {
+  enum { WAITERS = 100 };
+  blocker first = {0};
+  start_blocker(&first);
+  futures[0] = first.future;
+  for (int i = 0; i < WAITERS; i++) {
+    futures[i + 1] = start(wait_for_the_one_before, futures[i]);
+  }
+  AWAIT(calls == WAITERS);
+  CHECK(other_threads().count > WAITERS / 2);
+  first.open = true;
+  CHECK_OK(treadle_future_wait(futures[WAITERS]));
+  // A worker for each core, and the monitor.
+  AWAIT(other_threads().count <= 3);
 }
