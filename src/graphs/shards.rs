@@ -18,14 +18,15 @@ use super::ready::{Ready, ReadyList};
 use crate::error::Error;
 use crate::memory;
 use crate::os::affinity;
+use crate::os::clock::{self, Nanos};
 use crate::scheduler::{Pool, lock};
 
 /// More would queue for the lock at nodes of a microsecond, and fewer would have more lists to watch.
 const CPUS_TO_A_SHARD: usize = 4;
 /// The most nodes that are added under one hold of a lock.
 const FULL_HAND: usize = 32;
-/// The pauses between tries for a lock double from the first to the last. Then it is slept on.
-const FIRST_BACK_OFF: u32 = 4;
+/// The waits between tries for a lock double from the first to the last. Then it is slept on.
+const FIRST_BACK_OFF: Nanos = 100;
 const BACK_OFFS: u32 = 8;
 
 /// A list that had nodes a moment ago.
@@ -218,7 +219,10 @@ pub fn lock_in_turn<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[cold]
 fn lock_after_others<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     let try_later = |round| {
-        (0..FIRST_BACK_OFF << round).for_each(|_: u32| spin_loop());
+        let until = clock::now() + (FIRST_BACK_OFF << round);
+        while clock::now() < until {
+            spin_loop();
+        }
         mutex.try_lock().ok()
     };
     (0..BACK_OFFS).find_map(try_later).unwrap_or_else(|| lock(mutex))

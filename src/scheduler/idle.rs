@@ -24,6 +24,8 @@ const SHORTEST_SPIN: Nanos = 30 * MICROSECOND;
 const LONGEST_SPIN: Nanos = 2 * MILLISECOND;
 /// What other runtimes spin for.
 const FIXED_SPIN: Nanos = 100 * MICROSECOND;
+/// Between two idle workers' answers to the board. A count of pauses would vary tenfold among CPUs.
+const STAGGER: Nanos = 30;
 /// While callers compete, each keeps its share of idle workers for this long. Moving them and back
 /// would cost as much, in the data that their caches hold.
 pub const LEASE_HOLDS: Nanos = 50 * MICROSECOND;
@@ -228,9 +230,10 @@ impl Idler<'_> {
             return false;
         }
         // In turn, so that those who are not needed find that out by a load.
-        (0..worker.index % pool.usable_cores())
-            .take_while(|_| worker.lease.state() == state)
-            .for_each(|_| spin_loop());
+        let until = clock::now() + STAGGER * Nanos::from(worker.index % pool.usable_cores());
+        while clock::now() < until && worker.lease.state() == state {
+            spin_loop();
+        }
         let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
         let Some(reserved) = worker.reserve(&pool.board, None, |_| is_wanted()) else {
             return false;
