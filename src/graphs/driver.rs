@@ -12,7 +12,7 @@ use super::taker::{Role, Taker};
 use super::terms::{ANY_HELPERS, Mode, Terms};
 use crate::error::CallbackResult;
 use crate::lanes::{Held, OwnLane};
-use crate::scheduler::{Arrival, Beacon, Local, Region, Shared, Spin, Turn};
+use crate::scheduler::{Arrival, Beacon, Local, Permit, Region, Shared, Spin};
 
 /// Returns when the run is over. A launched run's driver also returns when the workers have nothing
 /// to do for it, or to make way for a task.
@@ -141,7 +141,7 @@ impl Run {
 }
 
 /// A thread's seat among the run's T. A helper may have it during a blocking stretch.
-impl Turn for Job<'_> {
+impl Permit for Job<'_> {
     fn give_up(&self, local: &Local) {
         self.run.plan.profile.note_stretch();
         self.run.flags.stretches.fetch_add(1, Relaxed);

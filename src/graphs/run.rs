@@ -34,7 +34,7 @@ use crate::lanes::Urgency;
 use crate::memory;
 use crate::os::fork;
 use crate::protocol::Signals;
-use crate::scheduler::{Beacon, Local, OwnerId, Turn, Waker};
+use crate::scheduler::{Beacon, Local, OwnerId, Permit, Waker};
 
 pub struct Run {
     pub plan: Arc<Plan>,
@@ -379,7 +379,7 @@ impl Run {
 }
 
 /// A node's place under the cap.
-impl Turn for Run {
+impl Permit for Run {
     fn give_up(&self, local: &Local) {
         let mut state = self.lock();
         state.progress.excuse(true);

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ptr;
 
-use crate::scheduler::{Local, Turn};
+use crate::scheduler::{Local, Permit};
 
 #[derive(Clone, Copy)]
 pub enum Held {
@@ -15,7 +15,7 @@ pub enum Held {
 
 /// A thread holds one for each run that it is inside, through sub-graphs.
 struct Link<'a> {
-    turn: &'a dyn Turn,
+    permit: &'a dyn Permit,
     outer: Option<&'a Self>,
 }
 
@@ -30,10 +30,10 @@ impl Held {
         INNERMOST.with(|links| links[self as usize].replace(link.cast()))
     }
 
-    pub fn during<R>(self, turn: &dyn Turn, work: impl FnOnce() -> R) -> R {
+    pub fn during<R>(self, permit: &dyn Permit, work: impl FnOnce() -> R) -> R {
         let outer = self.replace(ptr::null());
         // SAFETY: see `INNERMOST`.
-        let link = Link { turn, outer: unsafe { outer.as_ref() } };
+        let link = Link { permit, outer: unsafe { outer.as_ref() } };
         self.replace(&link);
         let result = work();
         self.replace(outer);
@@ -45,9 +45,9 @@ impl Held {
         let innermost = self.replace(ptr::null());
         // SAFETY: see `INNERMOST`.
         let links = std::iter::successors(unsafe { innermost.as_ref() }, |link| link.outer);
-        links.clone().for_each(|link| link.turn.give_up(local));
+        links.clone().for_each(|link| link.permit.give_up(local));
         let result = wait();
-        links.for_each(|link| link.turn.take_back());
+        links.for_each(|link| link.permit.take_back());
         self.replace(innermost);
         result
     }

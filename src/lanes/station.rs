@@ -19,7 +19,7 @@ use crate::error::{Error, Outcome};
 use crate::observe::Kind;
 use crate::os::FpMode;
 use crate::priority_queue::{Perishable, PriorityQueue};
-use crate::scheduler::{self, Local, Pool, Refusal, Turn, Waker, lock};
+use crate::scheduler::{self, Local, Permit, Pool, Refusal, Waker, lock};
 
 /// A task, or a graph's run, whose `part` then names a node.
 pub trait Errand: Send + Sync {
@@ -194,7 +194,7 @@ impl Station {
 }
 
 /// I/O errands that all waited for others, still queued, would otherwise wait for ever.
-impl Turn for Station {
+impl Permit for Station {
     fn give_up(&self, local: &Local) {
         let mut state = lock(&self.state);
         state.waits += 1;

@@ -62,7 +62,7 @@ impl Runners {
         self.0.fetch_sub(RUNNER, Relaxed);
     }
 
-    /// This may exceed the limit for a while: waiting for a turn could deadlock.
+    /// This may exceed the limit for a while: waiting for a permit could deadlock.
     pub fn resume(&self) {
         self.0.fetch_add(RUNNER, Relaxed);
     }

@@ -38,7 +38,7 @@ impl Local {
         self.thread.parker.park(timeout);
     }
 
-    /// Leaves this thread out of the budget during `work`. Its task keeps its turn.
+    /// Leaves this thread out of the budget during `work`. Its task keeps its permit.
     pub fn without_a_core<R>(&self, pool: &'static Pool, work: impl FnOnce() -> R) -> R {
         let was_counted = self.is_counted.replace(false);
         if was_counted {
@@ -51,12 +51,12 @@ impl Local {
         result
     }
 
-    /// Lends this thread's place in the budget, and its task's turn, to others while it is in `block`.
+    /// Lends this thread's place in the budget, and its task's permit, to others while it is in `block`.
     pub fn while_blocked<R>(&self, pool: &'static Pool, block: impl FnOnce() -> R) -> R {
-        let turn = self.turn();
-        turn.inspect(|turn| turn.give_up(self));
+        let permit = self.permit();
+        permit.inspect(|permit| permit.give_up(self));
         let result = self.without_a_core(pool, block);
-        turn.inspect(|turn| turn.take_back());
+        permit.inspect(|permit| permit.take_back());
         result
     }
 

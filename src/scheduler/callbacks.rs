@@ -5,7 +5,7 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::local::{Local, Owner, Turn, top_level};
+use super::local::{Local, Owner, Permit, top_level};
 use super::pool::Pool;
 use super::region::{Context, Origin, Region};
 use crate::error::CallbackResult;
@@ -27,18 +27,18 @@ impl Local {
         result
     }
 
-    /// Runs a task in a context of its own. Without a `turn` of its own, it borrows that of the task,
+    /// Runs a task in a context of its own. Without a `permit` of its own, it borrows that of the task,
     /// if any, that is waiting for it on this thread.
     #[inline]
     pub fn call_task<R>(
         &self,
         pool: &Pool,
         in_region: bool,
-        turn: Option<&dyn Turn>,
+        permit: Option<&dyn Permit>,
         task: impl FnOnce() -> R,
     ) -> R {
         self.run_start_hooks();
-        let owner = Owner { turn: turn.or(self.turn()) };
+        let owner = Owner { permit: permit.or(self.permit()) };
         self.counted(pool, || {
             self.keeping_context(|| {
                 self.context.set(Context {

@@ -31,7 +31,7 @@ const PAUSE: Nanos = MILLISECOND;
 const TRAITS_LAST: Nanos = 250 * MILLISECOND;
 
 /// A task's place among those that may run at once.
-pub trait Turn: Sync {
+pub trait Permit: Sync {
     /// A thread that works for the task is about to block. Calls may overlap.
     fn give_up(&self, local: &Local);
     /// Undoes one `give_up`.
@@ -41,7 +41,7 @@ pub trait Turn: Sync {
 /// A thread or task. It outlives every job that is opened for it, at any depth.
 #[derive(Default)]
 pub(super) struct Owner<'a> {
-    pub turn: Option<&'a dyn Turn>,
+    pub permit: Option<&'a dyn Permit>,
 }
 
 /// The workers that a thread or callback keeps between its teams, so that each member finds the
@@ -424,9 +424,9 @@ impl Local {
     }
 
     #[inline]
-    pub(super) fn turn(&self) -> Option<&dyn Turn> {
+    pub(super) fn permit(&self) -> Option<&dyn Permit> {
         // SAFETY: the context is in force, so its thread or task has not ended.
-        unsafe { &*self.context.get().owner.cast::<Owner>() }.turn
+        unsafe { &*self.context.get().owner.cast::<Owner>() }.permit
     }
 
     /// For adapters, which keep their state in it.

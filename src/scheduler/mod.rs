@@ -65,7 +65,7 @@ pub use history::WORTH_A_WAKE;
 pub use job::{Job, Started, Work, fill_seats, recall};
 pub use lead::Lead;
 pub use lent::run_lent;
-pub use local::{Local, Turn, set_state_destructor};
+pub use local::{Local, Permit, set_state_destructor};
 pub use monitor::{end_all_threads, end_idle_threads};
 pub use plan::{Concurrency, Plan, Portion};
 pub use pool::Pool;

@@ -109,7 +109,7 @@ pub struct Region {
 }
 
 // SAFETY: the pointers are to the enclosing region and the owner, which outlive it, and to an
-// adapter's state, which it never reads. Other threads use only the owner's `turn`, which is `Sync`.
+// adapter's state, which it never reads. Other threads use only the owner's `permit`, which is `Sync`.
 unsafe impl Sync for Region {}
 
 impl Region {

@@ -11,7 +11,7 @@ use super::unnested;
 use crate::error::{Error, Outcome};
 use crate::os::{FpMode, fork};
 use crate::protocol::Finished;
-use crate::scheduler::{Local, Pool, Turn, Waker};
+use crate::scheduler::{Local, Permit, Pool, Waker};
 use crate::{log, memory};
 
 static UNOBSERVED_FAILURES: AtomicU64 = AtomicU64::new(0);
@@ -196,18 +196,18 @@ impl Aftermath<'_> {
         self.finished.has_callback() || self.finished.is_watched || self.end.is_failure()
     }
 
-    /// `turn` is that of a runner, which is in no chain of endings.
+    /// `permit` is that of a runner, which is in no chain of endings.
     #[inline]
-    pub fn run(self, local: &Local, turn: Option<&dyn Turn>) {
+    pub fn run(self, local: &Local, permit: Option<&dyn Permit>) {
         if self.may_call_user() {
-            return self.tell_everyone(local, turn);
+            return self.tell_everyone(local, permit);
         }
         self.finished.announce();
         Queues::get().tally().finish();
     }
 
     #[inline(never)]
-    fn tell_everyone(self, local: &Local, turn: Option<&dyn Turn>) {
+    fn tell_everyone(self, local: &Local, permit: Option<&dyn Permit>) {
         let Self { task, end, finished } = self;
         let watchers = task.watchers.take(&finished);
         let callback = finished.announce();
@@ -217,7 +217,7 @@ impl Aftermath<'_> {
             }
         }
         let task = Arc::clone(task);
-        let rest = move |local: &Local, turn: Option<&dyn Turn>| {
+        let rest = move |local: &Local, permit: Option<&dyn Permit>| {
             let tell = || {
                 for watcher in watchers {
                     if let Watcher::Successor(successor) = watcher {
@@ -231,11 +231,11 @@ impl Aftermath<'_> {
                     callback(task.outcome(end));
                 }
             };
-            FpMode::preserved(|| local.call_task(Pool::get(), false, turn, tell));
+            FpMode::preserved(|| local.call_task(Pool::get(), false, permit, tell));
             Queues::get().tally().finish();
         };
-        match turn {
-            Some(_) => rest(local, turn),
+        match permit {
+            Some(_) => rest(local, permit),
             None => unnested(local, |local| rest(local, None)),
         }
     }

@@ -107,7 +107,7 @@ pub fn limits_changed() {
     [Kind::IntraOp, Kind::InterOp].into_iter().for_each(limit_changed);
 }
 
-/// Whether an inter-op task of a higher priority seems to be waiting for its turn.
+/// Whether an inter-op task of a higher priority seems to be waiting for a permit.
 #[inline]
 pub fn is_waiting_above(priority: i64) -> bool {
     Queue::of(Kind::InterOp).has_task_above(priority)

@@ -8,7 +8,7 @@ use crate::os::FpMode;
 use crate::os::clock::{self, MICROSECOND, Nanos};
 use crate::protocol::deques::SHARED;
 use crate::rules::Rule;
-use crate::scheduler::{self, Local, OwnerId, Refusal, Spin, Turn, lock};
+use crate::scheduler::{self, Local, OwnerId, Permit, Refusal, Spin, lock};
 use crate::settings::Pools;
 
 /// A searcher takes a lone task once it has seen it twice, this far apart. A launcher that waits at
@@ -94,7 +94,7 @@ struct Place<'a> {
     blocked: Mutex<u32>,
 }
 
-impl Turn for Place<'_> {
+impl Permit for Place<'_> {
     fn give_up(&self, local: &Local) {
         let mut blocked = lock(&self.blocked);
         *blocked += 1;

@@ -18,7 +18,7 @@ use crate::observe::{self, Counter};
 use crate::os::{FpMode, fork, tsan};
 use crate::priority_queue::Perishable;
 use crate::protocol::{Completion, Watchers};
-use crate::scheduler::{Local, Turn};
+use crate::scheduler::{Local, Permit};
 
 const NOT_QUEUED: u16 = u16::MAX;
 
@@ -167,9 +167,14 @@ impl Task {
     /// # Safety
     /// The caller has claimed the task.
     #[inline]
-    pub(super) unsafe fn call(&self, local: &Local, queue: &Queue, turn: Option<&dyn Turn>) -> End {
+    pub(super) unsafe fn call(
+        &self,
+        local: &Local,
+        queue: &Queue,
+        permit: Option<&dyn Permit>,
+    ) -> End {
         // SAFETY: by this function's contract.
-        local.call_task(queue.pool, queue.kind == Kind::IntraOp, turn, || unsafe {
+        local.call_task(queue.pool, queue.kind == Kind::IntraOp, permit, || unsafe {
             self.enter(local)
         })
     }
