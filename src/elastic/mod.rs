@@ -33,13 +33,15 @@ use neighbours::{Neighbours, Reading};
 use shares::Shares;
 
 const REPORT_EVERY: Nanos = 200 * MILLISECOND;
+/// While each caller has one thread the monitor sleeps, and so does not follow the quota and the masks.
+const LIMITS_EVERY: Nanos = 1_000 * MILLISECOND;
 
 #[derive(Default)]
 struct State {
     shares: Shares,
     neighbours: Neighbours,
-    /// With the number of usable cores that it was made for.
-    meter: Option<(u32, LoadMeter)>,
+    meter: Option<LoadMeter>,
+    next_limits: Nanos,
     next_report: Nanos,
 }
 
@@ -105,8 +107,9 @@ fn give_back(scope: &Scope) {
 
 impl State {
     fn enter(&mut self, pool: &Pool) -> u32 {
-        let (now, cores, callers) = (clock::now(), pool.usable_cores(), self.shares.callers());
+        let (now, callers) = (clock::now(), self.shares.callers());
         self.look_around(pool, now, callers, callers + 1);
+        let cores = pool.usable_cores();
         let share = self.shares.enter(now, self.neighbours.free_of(cores));
         if now >= self.next_report {
             self.next_report = now + REPORT_EVERY;
@@ -116,9 +119,9 @@ impl State {
     }
 
     fn leave(&mut self, pool: &Pool, share: u32) {
-        let (now, cores, callers) = (clock::now(), pool.usable_cores(), self.shares.callers());
+        let (now, callers) = (clock::now(), self.shares.callers());
         self.look_around(pool, now, callers, callers - 1);
-        self.shares.leave(now, self.neighbours.free_of(cores), share);
+        self.shares.leave(now, self.neighbours.free_of(pool.usable_cores()), share);
     }
 
     fn look_around(&mut self, pool: &Pool, now: Nanos, callers_before: u32, callers_after: u32) {
@@ -129,17 +132,16 @@ impl State {
 
     #[cold]
     fn take_reading(&mut self, pool: &Pool, now: Nanos) {
-        let (cores, cpus) = (pool.usable_cores(), &pool.cpus_in_use());
-        if self
-            .meter
-            .take_if(|(made_for, meter)| *made_for != cores || !meter.is_of(cpus))
-            .is_some()
-        {
-            self.neighbours = Neighbours::default();
+        if now >= self.next_limits {
+            self.next_limits = now + LIMITS_EVERY;
+            pool.read_limits();
+            let meter = Some(LoadMeter::new(Path::new("/"), &pool.cpus_in_use()));
+            if meter != self.meter {
+                (self.meter, self.neighbours) = (meter, Neighbours::default());
+            }
         }
-        let (_, meter) =
-            self.meter.get_or_insert_with(|| (cores, LoadMeter::new(Path::new("/"), cpus)));
-        let reading = Reading { at: now, load: meter.read(), own: process::cpu_time() };
-        self.neighbours.take_in(reading, cores);
+        let load = self.meter.as_ref().map(LoadMeter::read).unwrap_or_default();
+        let reading = Reading { at: now, load, own: process::cpu_time() };
+        self.neighbours.take_in(reading, pool.usable_cores());
     }
 }

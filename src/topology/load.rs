@@ -18,6 +18,7 @@ pub struct Load {
     pub machine_cpus: u64,
 }
 
+#[derive(PartialEq, Eq)]
 pub struct LoadMeter {
     stat: PathBuf,
     /// In order.
@@ -31,10 +32,6 @@ impl LoadMeter {
         let folder = |file: &Path| Some(root.join(file.parent()?.strip_prefix("/").ok()?));
         let cgroup = quota.and_then(|quota| folder(&quota.file));
         Self { stat: root.join("proc/stat"), cpus: allowed_cpus.to_vec(), cgroup }
-    }
-
-    pub fn is_of(&self, allowed_cpus: &[usize]) -> bool {
-        self.cpus == allowed_cpus
     }
 
     pub fn read(&self) -> Load {

@@ -161,3 +161,9 @@ CASE(other_processes_take_cores_and_give_them_back, "cpus=2") {
   const double began = seconds_now();
   AWAIT(count_when_idle_for(seconds_now() - began) == 2);
 }
+
+CASE(scopes_alone_notice_a_wider_mask, "cpus=3 OMP_NUM_THREADS=6") {
+  CHECK_EQ(count_in_a_scope(), 3);
+  pretend_cpus(5);
+  AWAIT(count_in_a_scope() == 5);
+}
