@@ -7,8 +7,14 @@ import unittest
 
 from support import APP, TREADLE, Case, execute, start, treadle
 
-# Each block is too large for the allocator to keep.
-CHURN = "for _ in range(20): b'x' * (64 << 20)"
+# Each block is too large for the allocator to keep. It stops once the faults must be worth naming.
+CHURN = """
+import os
+for blocks in range(30):
+    b"x" * (64 << 20)
+    if blocks > 4 and os.times().system > 0.3:
+        break
+"""
 HUGE_PAGES = "/sys/kernel/mm/transparent_hugepage/enabled"
 
 
