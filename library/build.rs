@@ -4,6 +4,7 @@
 mod headers;
 
 fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "cbindgen")]
     headers::generate();
     let major = env!("CARGO_PKG_VERSION_MAJOR");
