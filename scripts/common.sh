@@ -194,10 +194,15 @@ build_ablation_core() {
 }
 
 # Runs cargo with loom's primitives swapped in. Changed flags rebuild everything, hence a target
-# folder of its own; LTO would take longer than it saves.
+# folder of its own; LTO would take longer than it saves, as would optimising crates that no model runs.
 loom_cargo() {
+  local crate options=()
+  for crate in cpp_demangle object proptest regex-{automata,syntax} rustix serde_{core,json} \
+    tracing-subscriber; do
+    options+=(--config "profile.release.package.$crate.opt-level=0")
+  done
   RUSTFLAGS="--cfg loom" CARGO_TARGET_DIR=$build/loom CARGO_PROFILE_RELEASE_LTO=off \
-    CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 cargo "$@"
+    CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16 cargo "$1" "${options[@]}" "${@:2}"
 }
 
 # shellcheck disable=SC2034 # The scripts use it.
