@@ -16,12 +16,16 @@ use super::shards::{Glimpse, Hand};
 use super::terms::{ANY_HELPERS, Mode, Terms};
 use crate::error::CallbackResult;
 use crate::lanes::OwnLane;
-use crate::os::clock::{MICROSECOND, Nanos};
+use crate::os::clock::{self, MICROSECOND, Nanos};
 use crate::scheduler::{Local, Spin};
 use crate::tasks;
 
 /// A look at another shard costs a cache miss. A thread takes one for each so much of its next strand.
 const WORTH_A_LOOK: Nanos = 4 * MICROSECOND;
+/// An idle thread looks at one other shard this often, which is about how long a theft takes. So few
+/// thieves see the same node. Each race that it loses doubles that, up to the longest.
+const SHORTEST_GLANCE: Nanos = 300;
+const LONGEST_GLANCE: Nanos = 5 * MICROSECOND;
 /// With this many predecessors, a node's count would be fought over.
 const WIDE_JOIN: u32 = 16;
 
@@ -123,11 +127,8 @@ impl<'a> Taker<'a> {
         self.has_news |= nearest.len > 1;
         let better = self.look_for_better(self.standing(&nearest));
         better.and_then(|shard| shards.try_pop(shard)).or_else(|| {
-            let pop_or_pass = |Glimpse { shard, .. }| match shard == self.shard {
-                true => shards.pop(shard),
-                false => shards.try_pop(shard),
-            };
-            shards.all(self.shard).filter(|it| self.wants(it)).find_map(pop_or_pass)
+            let Glimpse { shard, .. } = nearest;
+            if shard == self.shard { shards.pop(shard) } else { shards.try_pop(shard) }
         })
     }
 
@@ -193,21 +194,27 @@ impl<'a> Taker<'a> {
             return None;
         }
         let mut spin = Spin::for_task(self.local);
+        let (mut glance, mut next_look) = (SHORTEST_GLANCE, 0);
         self.last_look = self.shard;
         while run.is_going()
             && !(self.plan.profile.has_inner_jobs() || beacon.has_rival() || self.should_pause())
             && !self.terms.pool.is_crowded()
             && spin.keep_on()
         {
-            // One other shard at a time, so that its neighbours get there before a crowd does.
-            match run.shards.glimpse(self.shard).or_else(|| self.look_at_another()) {
-                Some(next) if !self.wants(&next) || self.is_surplus() => break,
-                Some(next) => match run.shards.try_pop(next.shard) {
-                    Some(node) => return Some(node),
-                    None => continue,
-                },
-                None => {}
+            let now = clock::now();
+            let seen = run.shards.glimpse(self.shard).or_else(|| {
+                let is_due = now >= next_look;
+                next_look = if is_due { now + glance } else { next_look };
+                is_due.then(|| self.look_at_another())?
+            });
+            let Some(next) = seen else { continue };
+            if !self.wants(&next) || self.is_surplus() {
+                break;
             }
+            if let Some(node) = run.shards.try_pop(next.shard) {
+                return Some(node);
+            }
+            glance = LONGEST_GLANCE.min(2 * glance);
         }
         None
     }
