@@ -41,6 +41,11 @@ thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
 }
 
+#[inline]
+pub fn is_in_task() -> bool {
+    OWN_DEQUE.get() != SHARED
+}
+
 /// The depth of a new task, and of its launcher from now on.
 #[inline]
 pub fn descend() -> u32 {

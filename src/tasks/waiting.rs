@@ -14,6 +14,7 @@ use super::{Kind, runner};
 use crate::error::{Error, Outcome};
 use crate::lanes::{Held, OwnLane};
 use crate::os::clock::{self, MICROSECOND, Nanos};
+use crate::priority_queue::Perishable;
 use crate::scheduler::{Local, Pool, Spin};
 
 /// How often the waiter of a task that has not started asks whether it can still get a thread.
@@ -21,6 +22,8 @@ const RECHECK: Duration = Duration::from_millis(100);
 /// About what it costs to give a core to another thread and to get it back. A waiter spins no longer
 /// than this while tasks are queued for want of a runner.
 const HAND_OVER: Nanos = 8 * MICROSECOND;
+/// What each core adds to that: its worker is looked at twice, and its deque once.
+const HAND_OVER_FOR_A_CORE: Nanos = 300;
 
 impl Task {
     #[inline]
@@ -98,7 +101,8 @@ impl Task {
                 || time_left() == Some(Duration::ZERO)
                 || lane.is_some_and(OwnLane::has_work)
         };
-        if spin_until(local, is_over) {
+        let is_join = queue::is_in_task() && matches!(self.home, Home::Queue(_)) && self.is_stale();
+        if spin_until(local, is_join, is_over) {
             return;
         }
         let is_stranded = local.while_blocked(pool, || {
@@ -164,17 +168,22 @@ impl Task {
 
 const QUEUES: [Kind; 2] = [Kind::InterOp, Kind::IntraOp];
 
-/// Returns false when it is time to sleep.
-fn spin_until(local: &Local, is_over: impl Fn() -> bool) -> bool {
+/// Returns false when it is time to sleep. A task that waits for one under way, as in a recursion, spins
+/// as a team's member would while nothing else wants its core: a sleep at each level would add up.
+fn spin_until(local: &Local, is_join: bool, is_over: impl Fn() -> bool) -> bool {
     let queue = Queue::of(Kind::InterOp);
-    let (mut spin, mut last_look) = (Spin::for_task(local), clock::now());
+    let mut spin = if is_join { Spin::for_team(local) } else { Spin::for_task(local) };
+    let hand_over = HAND_OVER + HAND_OVER_FOR_A_CORE * Nanos::from(queue.pool.usable_cores());
+    let mut last_look = clock::now();
     while spin.keep_on() {
         if is_over() {
             return true;
         }
         let now = clock::now();
-        if now.wrapping_sub(last_look) >= HAND_OVER {
-            if queue.runners.count() >= queue.limit() && queue.has_tasks() {
+        if now.wrapping_sub(last_look) >= hand_over {
+            if (queue.runners.count() >= queue.limit() && queue.has_tasks())
+                || (is_join && (queue.pool.wants_helpers() || queue.pool.is_crowded()))
+            {
                 break;
             }
             last_look = now;
