@@ -239,16 +239,15 @@ impl<'a> Cursor<'a> {
             let share = deal.share(victim);
             // Only if that saves trips.
             let left = share.left();
-            let units =
-                if deal.moves_halves && left > RANGES_PER_REMAINDER * self.amount(left) {
-                    share.steal().and_then(|half| {
-                        self.deal.share(self.seat).refill(half);
-                        self.is_drained = false;
-                        self.take_own()
-                    })
-                } else {
-                    share.take(|left| self.amount(left)).map(|(units, _)| units)
-                };
+            let units = if deal.moves_halves && left > RANGES_PER_REMAINDER * self.amount(left) {
+                share.steal().and_then(|half| {
+                    self.deal.share(self.seat).refill(half);
+                    self.is_drained = false;
+                    self.take_own()
+                })
+            } else {
+                share.take(|left| self.amount(left)).map(|(units, _)| units)
+            };
             self.victim = Some(victim);
             if let Some(units) = units {
                 if victim < deal.round.width()

@@ -22,9 +22,9 @@ pub(super) enum Scope {
     Team,
 }
 
-/// A spinner looks at others' deques ever less often, down to once in this many polls for each member
+/// A spinner looks at others' deques ever less often, down to once in this long for each member
 /// of its team. So however many are idle, together they disturb a producer no more than a few would.
-const POLLS_A_MEMBER: u32 = 2;
+const GAP_A_MEMBER: Duration = Duration::from_nanos(60);
 
 #[inline]
 fn search<F>(task: &Task, scope: Scope, is_too_late: F) -> Search<'_, F> {
@@ -71,18 +71,20 @@ fn await_task<F: Fn() -> bool>(
     scope: Scope,
     search: &Search<F>,
 ) -> Option<*const Node> {
-    let longest_gap = POLLS_A_MEMBER * task.member().team().size;
-    let (mut found, mut victim, mut gap, mut polls_left) = (None, None, 0, 0);
+    let longest_gap = GAP_A_MEMBER * task.member().team().size;
+    let (mut found, mut victim, mut gap, mut next_look) = (None, None, Duration::ZERO, None);
     let has_ended = pool::spin(Awaited::Members, || {
         if found.is_some() || (search.is_too_late)() {
             return true;
         }
-        if polls_left == 0 {
+        // A team without tasks reads no clock.
+        if search.team.queues.get().is_some() && next_look.is_none_or(|it| Instant::now() >= it) {
             found = search.one_victim(&mut victim).or_else(|| search.nearby());
-            gap = longest_gap.min(2 * gap + 1);
-            polls_left = gap;
+            if found.is_none() {
+                gap = longest_gap.min(2 * gap + GAP_A_MEMBER);
+                next_look = Some(Instant::now() + gap);
+            }
         }
-        polls_left -= 1;
         found.is_some()
     });
     if has_ended || found.is_some() { found } else { sleep_for_task(task, scope, search) }
