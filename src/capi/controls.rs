@@ -24,7 +24,7 @@ const _: () = assert!(TREADLE_MAX_THREADS as u32 == MAX_THREADS);
 pub extern "C" fn treadle_set_num_threads(count: i32) -> treadle_status {
     report(|| {
         config::set_num_threads(thread_count(count, "the thread count")?);
-        Local::current().latch_count();
+        Local::with(Local::latch_count);
         tasks::limit_changed(Kind::IntraOp);
         Ok(())
     })
@@ -34,7 +34,7 @@ pub extern "C" fn treadle_set_num_threads(count: i32) -> treadle_status {
 /// is the T of the loop's caller.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_get_num_threads() -> i32 {
-    Local::current().threads() as i32
+    Local::with(Local::threads) as i32
 }
 
 /// The count that the process started with: the environment's, or else the usable cores.
@@ -47,7 +47,7 @@ pub extern "C" fn treadle_get_default_num_threads() -> i32 {
 /// not call it before other calls.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_init_num_threads() {
-    Local::current().latch_count();
+    Local::with(Local::latch_count);
 }
 
 /// Caps T for the calling thread alone, or lifts the cap if `limit` is 0. The old limit goes to
@@ -59,7 +59,8 @@ pub extern "C" fn treadle_set_thread_limit(
     previous: Option<&mut MaybeUninit<i32>>,
 ) -> treadle_status {
     report(|| {
-        let old = Local::current().replace_limit(thread_limit(limit, "the thread limit")?);
+        let limit = thread_limit(limit, "the thread limit")?;
+        let old = Local::with(|local| local.replace_limit(limit));
         if let Some(previous) = previous {
             previous.write(old.unwrap_or(0) as i32);
         }
@@ -88,13 +89,13 @@ pub extern "C" fn treadle_get_num_interop_threads() -> i32 {
 /// to the thread that runs it.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_get_thread_num() -> i32 {
-    Local::current().id() as i32
+    Local::with(Local::id) as i32
 }
 
 /// Whether the caller is in a region.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_in_parallel_region() -> bool {
-    Local::current().in_region()
+    Local::with(Local::in_region)
 }
 
 /// Describes the backend, the counts and why they are what they are, in lines for people to read.
@@ -103,7 +104,7 @@ pub extern "C" fn treadle_in_parallel_region() -> bool {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_get_parallel_info(buffer: *mut c_char, size: usize) -> usize {
     // SAFETY: the caller promises `size` bytes.
-    unsafe { convert::write_text(&info::describe(Local::current()), buffer, size) }
+    unsafe { convert::write_text(&Local::with(info::describe), buffer, size) }
 }
 
 /// The library's version, such as "0.1.0". The text is never freed.
@@ -120,5 +121,5 @@ pub extern "C" fn treadle_version() -> *const c_char {
 /// is refused with TREADLE_ERROR_INVALID_STATE.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_shutdown() -> treadle_status {
-    report(|| crate::lifecycle::shut_down(Local::current()))
+    report(|| Local::with(crate::lifecycle::shut_down))
 }

@@ -93,7 +93,7 @@ impl treadle_internal_team_plan {
 /// The calling thread's context. Its address is the same for the whole life of the thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_internal_context() -> *mut treadle_internal_callback_context {
-    Local::current().context_address().cast()
+    Local::with(Local::context_address).cast()
 }
 
 /// The nearest state that is not null among the callers of the enclosing loops and teams, or null.

@@ -98,7 +98,7 @@ pub unsafe extern "C" fn treadle_lane_new(
             hook.map_or(Ok(()), |hook| callback_result(unsafe { hook(ctx.get()) }))
         });
         let spec = Spec { name: name.to_string_lossy().into(), cpus, start };
-        let lane = Lane::start(Local::current(), spec)?;
+        let lane = Local::with(|local| Lane::start(local, spec))?;
         owned.get_or_init(|| options.destroy.map(|destroy| Owned { ctx, destroy }));
         out.write(Box::into_raw(Box::new(lane)).cast());
         Ok(())
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn treadle_blocking_call(
     report(|| {
         let body = required(body, "the blocking call's body")?;
         // SAFETY: the caller promises that `body` may be called with `ctx`.
-        let code = lanes::blocking_stretch(Local::current(), || unsafe { body(ctx) });
+        let code = Local::with(|local| lanes::blocking_stretch(local, || unsafe { body(ctx) }));
         Ok(callback_result(code)?)
     })
 }

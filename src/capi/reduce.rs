@@ -7,7 +7,7 @@ use super::loops::{limit_of, treadle_loop_options};
 use super::status::{report, treadle_status};
 use crate::error::{CallbackResult, Outcome, callback_result};
 use crate::loops::{self, Loop, Reducer};
-use crate::scheduler::Origin;
+use crate::scheduler::{Local, Origin};
 
 /// Adds the indices from `begin` up to but excluding `end` to `value`, which starts as a copy of the
 /// identity.
@@ -130,7 +130,7 @@ impl Reducer for CReducer {
 /// # Safety
 /// The pointers are null or as the header describes them.
 unsafe fn run(
-    algorithm: fn(&Loop, &CReducer) -> Outcome,
+    algorithm: fn(&Loop, &Local, &CReducer) -> Outcome,
     (begin, end, grain): (i64, i64, i64),
     reduction: *const treadle_reduction,
     ctx: *mut c_void,
@@ -155,5 +155,5 @@ unsafe fn run(
         combine: required(reduction.combine, "treadle_reduction.combine")?,
     };
     let origin = Origin::new(reducer.reduce as usize, ctx);
-    algorithm(&Loop::new(begin, end, grain, limit, origin), &reducer)
+    Local::with(|local| algorithm(&Loop::new(begin, end, grain, limit, origin), local, &reducer))
 }

@@ -138,7 +138,7 @@ pub unsafe extern "C" fn treadle_pending_finish(
     report(|| {
         // SAFETY: a handle points into a run, which lasts until its node has been finished.
         let finish = required(unsafe { pending.cast::<Pending>().as_ref() }, "pending")?.close()?;
-        finish(Local::current(), callback_result(status));
+        Local::with(|local| finish(local, callback_result(status)));
         Ok(())
     })
 }

@@ -34,7 +34,7 @@ pub const TREADLE_ERROR_EXCEPTION: treadle_status = -1008;
 /// hook are named here. The text is valid until this thread's next such error.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_last_error() -> *const c_char {
-    Local::current().last_error()
+    Local::with(Local::last_error)
 }
 
 /// Runs the body of a C function, and keeps its error's message for `treadle_last_error`.
@@ -44,7 +44,7 @@ pub(super) fn report(body: impl FnOnce() -> Outcome) -> treadle_status {
         Ok(()) => TREADLE_OK,
         Err(error) => {
             if let Some(message) = error.message() {
-                Local::current().set_last_error(message);
+                Local::with(|local| local.set_last_error(message));
             }
             code_of(&error)
         }

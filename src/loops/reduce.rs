@@ -39,8 +39,7 @@ fn reduce_inline(range: &Loop, local: &Local, reducer: &impl Reducer) -> Outcome
     })?
 }
 
-pub fn reduce_aten(range: &Loop, reducer: &impl Reducer) -> Outcome {
-    let local = Local::current();
+pub fn reduce_aten(range: &Loop, local: &Local, reducer: &impl Reducer) -> Outcome {
     let Some(split) = Split::of(range, local) else { return reduce_inline(range, local, reducer) };
     let lines = lines_per_value(reducer.value_size());
     with_values(1 + split.count as usize, reducer.value_size(), |values| {
@@ -66,8 +65,7 @@ fn nth(index: usize, lines: usize) -> Range<usize> {
 
 /// Threads take *blocks* of a power of two of leaves. Whatever that power is, each block is a whole
 /// subtree of the one tree, so T changes who computes a node and never what it is.
-pub fn reduce_reproducible(range: &Loop, reducer: &impl Reducer) -> Outcome {
-    let local = Local::current();
+pub fn reduce_reproducible(range: &Loop, local: &Local, reducer: &impl Reducer) -> Outcome {
     let leaves = Pieces { begin: range.begin, size: range.size, piece: range.grain.max(1) };
     let leaf_count = leaves.count();
     if leaf_count <= 1 {
@@ -85,15 +83,16 @@ pub fn reduce_reproducible(range: &Loop, reducer: &impl Reducer) -> Outcome {
         let (shared_results, scratch) = (Disjoint::new(results), Disjoint::new(scratch));
         let origin = range.origin.over(range.size);
         balanced(&Loop::new(0, blocks as i64, 1, range.limit, origin), |first, end| {
-            let local = Local::current();
-            // SAFETY: one callback of a balanced loop at a time holds an id.
-            let scratch = unsafe { scratch.part(nth(local.id() as usize, depth * lines)) };
-            (first as u64..end as u64).try_for_each(|number| {
-                // SAFETY: each block is in one range.
-                let value = unsafe { shared_results.part(nth(number as usize, lines)) };
-                let first_leaf = number * block;
-                let count = block.min(leaf_count - first_leaf);
-                tree.reduce(local, first_leaf, count, value, scratch)
+            Local::with(|local| {
+                // SAFETY: one callback of a balanced loop at a time holds an id.
+                let scratch = unsafe { scratch.part(nth(local.id() as usize, depth * lines)) };
+                (first as u64..end as u64).try_for_each(|number| {
+                    // SAFETY: each block is in one range.
+                    let value = unsafe { shared_results.part(nth(number as usize, lines)) };
+                    let first_leaf = number * block;
+                    let count = block.min(leaf_count - first_leaf);
+                    tree.reduce(local, first_leaf, count, value, scratch)
+                })
             })
         })?;
         tree.combine_blocks(local, range.limit, results)?;

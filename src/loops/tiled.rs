@@ -89,14 +89,15 @@ pub fn tiled(
 ) -> CallbackResult {
     let failed = AtomicBool::new(false);
     balanced(&Loop::new(0, tiling.count, 1, limit, origin), |first, last| {
-        let local = Local::current();
-        let (mut begin, mut end) = tiling.locate(first);
-        for _ in (first..last).take_while(|_| !failed.load(Relaxed)) {
-            let result = local.call_inline(local.id(), None, || body(&begin, &end));
-            result.inspect_err(|_| failed.store(true, Relaxed))?;
-            tiling.advance(&mut begin, &mut end);
-        }
-        Ok(())
+        Local::with(|local| {
+            let (mut begin, mut end) = tiling.locate(first);
+            for _ in (first..last).take_while(|_| !failed.load(Relaxed)) {
+                let result = local.call_inline(local.id(), None, || body(&begin, &end));
+                result.inspect_err(|_| failed.store(true, Relaxed))?;
+                tiling.advance(&mut begin, &mut end);
+            }
+            Ok(())
+        })
     })
 }
 

@@ -96,7 +96,7 @@ impl Region {
             signals: local.signals.get(),
             caller: local.thread,
             gang: 0,
-            needs_helpers: false,
+            needed: 0,
             helpers_spin: false,
             is_short: false.into(),
             caller_is_asleep: false.into(),

@@ -286,8 +286,9 @@ impl Idler<'_> {
 
     #[inline]
     fn prepare(&mut self, job: &Region, is_sentinel: bool) {
-        let Region { caller, needs_helpers, helpers_spin, .. } = *job;
-        self.last = LastJob { caller: Some(caller), is_sentinel, needs_helpers, helpers_spin };
+        let Region { caller, needed, helpers_spin, .. } = *job;
+        self.last =
+            LastJob { caller: Some(caller), is_sentinel, members: needed.into(), helpers_spin };
         self.take_on(job.owner(), job.signals);
     }
 

@@ -80,7 +80,7 @@ impl<W: Work> Job<W> {
     ) -> Self {
         let mut region = Region::new(local, plan.threads, plan.origin);
         region.gang = lead.gang.index;
-        region.needs_helpers = plan.is_at_start();
+        region.needed = if plan.is_at_start() { plan.seats as u16 } else { 0 };
         region.helpers_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
             && Rule::OwnCore.applies();
         region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();

@@ -130,39 +130,36 @@ impl Unstarted {
 impl Local {
     /// Counts parks and wakes, wherever they are made.
     pub const SLEEP_WATCHER: Watcher = Watcher {
-        around_sleep: |sleep| match Self::existing() {
-            Some(local) => {
+        around_sleep: |sleep| match Self::exists() {
+            true => Self::with(|local| {
                 local.observer.count(Counter::Parks, 1);
                 local.observer.time.asleep(sleep);
-            }
-            None => sleep(),
+            }),
+            false => sleep(),
         },
-        on_wake: || _ = Self::existing().inspect(|local| local.observer.count(Counter::Wakes, 1)),
+        on_wake: || {
+            _ = Self::exists().then(|| Self::with(|it| it.observer.count(Counter::Wakes, 1)))
+        },
     };
 
     /// Lends the calling thread's state, which is made at its first call.
     #[inline(always)]
     pub fn with<R>(access: impl FnOnce(&Self) -> R) -> R {
-        access(Self::current())
-    }
-
-    /// The reference must not outlast the call into Treadle that asked for it.
-    #[inline]
-    pub fn current<'a>() -> &'a Self {
-        Self::existing().unwrap_or_else(Self::install_for_caller)
+        let local = NonNull::new(CURRENT.get()).unwrap_or_else(Self::install_for_caller);
+        // SAFETY: the pointer is this thread's own, and is freed only as the thread ends.
+        access(unsafe { local.as_ref() })
     }
 
     #[inline]
-    fn existing<'a>() -> Option<&'a Self> {
-        // SAFETY: the pointer is null or this thread's own, and is freed only as the thread ends.
-        unsafe { CURRENT.get().as_ref() }
+    fn exists() -> bool {
+        !CURRENT.get().is_null()
     }
 
     #[cold]
-    fn install_for_caller<'a>() -> &'a Self {
+    fn install_for_caller() -> NonNull<Self> {
         let pool = Pool::get();
         // Starting the pool may have called a log callback that called back in.
-        Self::existing().unwrap_or_else(|| {
+        if !Self::exists() {
             let mut callers = lock(&pool.callers);
             let thread =
                 callers.iter().copied().find(|it| it.id().is_none()).unwrap_or_else(|| {
@@ -172,14 +169,14 @@ impl Local {
             thread.adopt();
             drop(callers);
             let (class, place) = pool.find_class();
-            if class.callers.fetch_add(1, SeqCst) == 0 && !ptr::eq(class, pool.classes()[0]) {
+            if class.callers.fetch_add(1, SeqCst) == 0 && !ptr::eq(class, pool.first_class) {
                 pool.read_limits();
             }
             pool.follow_limits();
             Self::install(Self::new(pool, class, thread, None));
             Self::with(|local| local.note_binding(place));
-            Self::current()
-        })
+        }
+        NonNull::new(CURRENT.get()).expect("it has been installed")
     }
 
     fn new(
@@ -294,10 +291,13 @@ impl Local {
 
     /// For the one thread of a forked child.
     pub fn after_fork() {
-        let Some(local) = Self::existing() else { return };
-        local.thread.adopt();
-        local.bind(None);
-        local.traits_read_at.set(0);
+        if Self::exists() {
+            Self::with(|local| {
+                local.thread.adopt();
+                local.bind(None);
+                local.traits_read_at.set(0);
+            });
+        }
     }
 
     /// The class that this thread belonged to lately.

@@ -38,7 +38,7 @@ pub struct Pool {
     /// The usable cores at the start.
     first_cores: u32,
     /// That of the thread that started the pool.
-    first_class: &'static Class,
+    pub(super) first_class: &'static Class,
     is_mobile: AtomicBool,
     pub(super) workers: Roll<Worker>,
     pub(super) budget: Budget,

@@ -95,8 +95,8 @@ pub struct Region {
     pub(super) signals: SignalMask,
     pub(super) caller: &'static Thread,
     pub(super) gang: u32,
-    /// Helpers may not be done without.
-    pub(super) needs_helpers: bool,
+    /// The threads that it cannot do without, or 0.
+    pub(super) needed: u16,
     /// They spin on each other and never yield, so one that gives its core away costs a time slice.
     pub(super) helpers_spin: bool,
     /// It started with fewer threads than it may turn out to need.

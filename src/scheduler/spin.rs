@@ -22,7 +22,8 @@ const PATIENCE_FOR_TASKS: Nanos = 30 * MICROSECOND;
 const ACTIVE_PATIENCE: Nanos = 200 * MILLISECOND;
 /// About one wake-up: enough for jobs that come back to back, and little for a battery.
 const MOBILE_PATIENCE: Nanos = 50 * MICROSECOND;
-/// An idle worker that is in the way sleeps when so many yields have brought no work.
+/// An idle worker that is in the way sleeps when so many yields have brought no work. One of a wide
+/// team tries as often as that has members, all of whom its caller might have to wake.
 const YIELDS_FOR_WORK: u32 = 8;
 
 pub struct Spin<'a> {
@@ -72,8 +73,8 @@ impl<'a> Spin<'a> {
     #[inline]
     pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
         let mut spin = Self::new(local, last.caller, !last.helpers_spin, patience);
-        (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, !last.needs_helpers);
-        (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK, now, now);
+        (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, last.members == 0);
+        (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK.max(last.members), now, now);
         if spin.may_probe && local.contention.is_probe_due(now) {
             (spin.rounds_left, spin.next_probe) = (0, 0);
         }
@@ -195,6 +196,7 @@ pub(super) struct LastJob {
     pub caller: Option<&'static Thread>,
     /// It is the one of its gang that takes the caller's pulse.
     pub is_sentinel: bool,
-    pub needs_helpers: bool,
+    /// The size of a team that could not do without it, or 0.
+    pub members: u32,
     pub helpers_spin: bool,
 }
