@@ -1,12 +1,12 @@
-//! Generates the headers and sets the library's link options.
+//! Generates the header and sets the library's link options.
 
 #[cfg(feature = "cbindgen")]
-mod headers;
+mod header;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "cbindgen")]
-    headers::generate();
+    header::generate();
     let major = env!("CARGO_PKG_VERSION_MAJOR");
     // `rustc-cdylib-link-arg` would leak the soname into crates that depend on this one.
     println!("cargo::rustc-link-arg=-Wl,-soname,libtreadle.so.{major}");

@@ -14,9 +14,6 @@ mod outcome;
 mod processes;
 mod stats;
 mod text;
-#[allow(dead_code, reason = "the core uses all of it")]
-#[path = "../../src/settings/value.rs"]
-mod value;
 
 use arguments::Request;
 use launch::Launcher;

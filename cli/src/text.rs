@@ -4,8 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
+use treadle_common::value;
+
 use crate::outcome::{Failure, Result};
-use crate::value;
 
 /// For JSON. A byte that is not UTF-8 becomes `\xNN`.
 pub fn unicode(raw: impl AsRef<OsStr>) -> String {

@@ -1,64 +1,30 @@
-//! What only adapters need: `adapters/treadle_internal.h`. Arguments are trusted, not checked.
+//! What only adapters need, as `treadle_common::internal` declares it.
+//! Arguments are trusted, not checked.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicU32;
+
+use treadle_common::internal::{
+    Context, Items, ItemsPlan, MAX_TEAM, MemberFn, TEAM_IS_FLEXIBLE, TEAM_KEEPS_THREADS,
+    TEAM_MAY_SHRINK, TEAM_SPINS, TeamPlan, TeamRoom,
+};
 
 use super::convert::Opaque;
 use super::status::{report, treadle_status};
 use crate::error::CallbackResult;
 use crate::log;
-use crate::loops::{self, ItemCursor, Items};
+use crate::loops::{self, ItemCursor};
 use crate::os::{fork, futex};
 use crate::scheduler::{self, Concurrency, Local, Origin, Pool, Spin, set_state_destructor};
 use crate::teams::{Members, OpenTeam, Room, TeamBarrier};
 
-/// The front of the record of what the running callback sees.
-#[repr(C)]
-pub struct treadle_internal_callback_context {
-    /// The adapter's own. It starts null in each thread, task, chunk and team member.
-    pub state: *mut c_void,
-    pub in_region: bool,
-    /// Also true in a task or a graph's node, which is in no region.
-    pub in_callback: bool,
-}
-
-/// Outside any region, the running thread or callback keeps its threads, member by member, between the
-/// teams that it opens. It gives them back when its state ends, so it must have one.
-pub const TREADLE_INTERNAL_TEAM_KEEPS_THREADS: u32 = 1;
-/// A thread that has finished its member runs members that nobody has started. Those get threads of
-/// their own as soon as a member waits in treadle_internal_spin, or after a few milliseconds.
-pub const TREADLE_INTERNAL_TEAM_IS_FLEXIBLE: u32 = 2;
-/// If a thread is refused, fail at once: the caller will settle for a smaller team.
-pub const TREADLE_INTERNAL_TEAM_MAY_SHRINK: u32 = 4;
-/// The members spin on each other by their own means, so their threads never yield their cores.
-pub const TREADLE_INTERNAL_TEAM_SPINS: u32 = 8;
-
-pub type treadle_internal_member_fn = unsafe extern "C" fn(ctx: *mut c_void, member: u32);
-
-#[repr(C)]
-pub struct treadle_internal_team_plan {
-    /// 1 to TREADLE_MAX_THREADS.
-    pub members: u32,
-    pub flags: u32,
-    pub body: treadle_internal_member_fn,
-    /// See treadle_internal_team_recall.
-    pub recalled: treadle_internal_member_fn,
-    pub ctx: *mut c_void,
-    /// The program's own function, by which the team is remembered and traced.
-    pub code: *const c_void,
-    /// More data that every member will read, to prefetch.
-    pub data: *const c_void,
-}
-
-/// The memory of an open team, which the adapter provides.
-pub const TREADLE_INTERNAL_TEAM_SIZE: usize = 1024;
-pub const TREADLE_INTERNAL_TEAM_ALIGNMENT: usize = 128;
-const _: () = assert!(size_of::<Room<CMembers>>() <= TREADLE_INTERNAL_TEAM_SIZE);
-const _: () = assert!(align_of::<Room<CMembers>>() <= TREADLE_INTERNAL_TEAM_ALIGNMENT);
+const _: () = assert!(size_of::<Room<CMembers>>() <= size_of::<TeamRoom>());
+const _: () = assert!(align_of::<Room<CMembers>>() <= align_of::<TeamRoom>());
+const _: () = assert!(MAX_TEAM == crate::settings::MAX_THREADS);
 
 struct CMembers {
-    body: treadle_internal_member_fn,
-    recalled: treadle_internal_member_fn,
+    body: MemberFn,
+    recalled: MemberFn,
     ctx: Opaque,
 }
 
@@ -76,23 +42,21 @@ impl Members for CMembers {
     }
 }
 
-impl treadle_internal_team_plan {
-    #[inline]
-    fn concurrency(&self, local: &Local) -> Concurrency {
-        let has = |flag| self.flags & flag != 0;
-        let retries = !has(TREADLE_INTERNAL_TEAM_MAY_SHRINK);
-        // A team that may shrink has to know now whether its threads can be had.
-        if has(TREADLE_INTERNAL_TEAM_IS_FLEXIBLE) && retries && !local.in_region() {
-            return Concurrency::OnStall;
-        }
-        let keeps_threads = has(TREADLE_INTERNAL_TEAM_KEEPS_THREADS);
-        Concurrency::AtStart { keeps_threads, spins: has(TREADLE_INTERNAL_TEAM_SPINS), retries }
+#[inline]
+fn concurrency(plan: &TeamPlan, local: &Local) -> Concurrency {
+    let has = |flag| plan.flags & flag != 0;
+    let retries = !has(TEAM_MAY_SHRINK);
+    // A team that may shrink has to know now whether its threads can be had.
+    if has(TEAM_IS_FLEXIBLE) && retries && !local.in_region() {
+        return Concurrency::OnStall;
     }
+    let keeps_threads = has(TEAM_KEEPS_THREADS);
+    Concurrency::AtStart { keeps_threads, spins: has(TEAM_SPINS), retries }
 }
 
 /// The calling thread's context. Its address is the same for the whole life of the thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn treadle_internal_context() -> *mut treadle_internal_callback_context {
+pub extern "C" fn treadle_internal_context() -> *mut Context {
     Local::with(Local::context_address).cast()
 }
 
@@ -111,12 +75,12 @@ pub unsafe extern "C" fn treadle_internal_on_state_end(
     set_state_destructor(destroy);
 }
 
-/// Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close. `team` is
-/// memory of TREADLE_INTERNAL_TEAM_SIZE, which must last until then.
+/// Starts members 1 and up, and makes the caller member 0 until treadle_internal_team_close. `team` must
+/// last until then.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_internal_team_open(
-    plan: &treadle_internal_team_plan,
-    team: *mut c_void,
+    plan: &TeamPlan,
+    team: *mut TeamRoom,
 ) -> treadle_status {
     let origin = Origin::new(plan.code.addr(), plan.ctx).also_reading(plan.data);
     let members = CMembers { body: plan.body, recalled: plan.recalled, ctx: Opaque::new(plan.ctx) };
@@ -126,7 +90,7 @@ pub unsafe extern "C" fn treadle_internal_team_open(
             local,
             &mut *team.cast(),
             plan.members,
-            plan.concurrency(local),
+            concurrency(plan, local),
             origin,
             members,
         )
@@ -136,7 +100,7 @@ pub unsafe extern "C" fn treadle_internal_team_open(
 
 /// Ends member 0, and waits for the others.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_team_close(team: *mut c_void) {
+pub unsafe extern "C" fn treadle_internal_team_close(team: *mut TeamRoom) {
     // SAFETY: the adapter passes the team that this thread opened last, once.
     Local::with(|local| unsafe { OpenTeam::<CMembers>::close(local, team.cast()) })
 }
@@ -188,38 +152,12 @@ pub extern "C" fn treadle_internal_end_idle_threads() {
     Local::with(scheduler::end_idle_threads);
 }
 
-/// One thread's part of an itemwise loop. It calls treadle_internal_take_items with `cursor`, and
-/// runs what that gives, until it gives nothing. No two threads of a loop have the same `thread`.
-pub type treadle_internal_items_fn =
-    unsafe extern "C-unwind" fn(ctx: *mut c_void, thread: u32, cursor: *mut c_void);
-
-#[repr(C)]
-pub struct treadle_internal_items_plan {
-    /// At least 1.
-    pub count: u64,
-    /// The most threads that may take part: 1 to TREADLE_MAX_THREADS.
-    pub threads: u32,
-    /// Whether a thread may take several items at once.
-    pub in_batches: bool,
-    pub body: treadle_internal_items_fn,
-    pub ctx: *mut c_void,
-    /// The address of the program's own callback, by which the loop's cost is remembered.
-    pub code: *const c_void,
-    /// More data that every thread will read, to prefetch.
-    pub data: *const c_void,
-}
-
-#[repr(C)]
-pub struct treadle_internal_items {
-    pub begin: u64,
-    pub end: u64,
-}
-
 /// A loop whose items may wait for each other. It gets the helpers that a balanced loop would, and
 /// one more thread, up to the plan's, whenever it has started no item for some 20 ms.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_run_items(plan: &treadle_internal_items_plan) {
-    let items = Items { count: plan.count, threads: plan.threads, in_batches: plan.in_batches };
+pub unsafe extern "C" fn treadle_internal_run_items(plan: &ItemsPlan) {
+    let items =
+        loops::Items { count: plan.count, threads: plan.threads, in_batches: plan.in_batches };
     let origin = Origin::new(plan.code.addr(), plan.ctx).also_reading(plan.data);
     let (body, ctx) = (plan.body, Opaque::new(plan.ctx));
     loops::itemwise(items, origin, move |thread, cursor| {
@@ -230,12 +168,10 @@ pub unsafe extern "C" fn treadle_internal_run_items(plan: &treadle_internal_item
 
 /// The next items for this thread to run, or an empty range once all have been taken.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn treadle_internal_take_items(
-    cursor: *mut c_void,
-) -> treadle_internal_items {
+pub unsafe extern "C" fn treadle_internal_take_items(cursor: *mut c_void) -> Items {
     // SAFETY: the adapter passes the cursor that its running body was given.
     let items = unsafe { &mut *cursor.cast::<ItemCursor>() }.take().unwrap_or_default();
-    treadle_internal_items { begin: items.start, end: items.end }
+    Items { begin: items.start, end: items.end }
 }
 
 /// The lowest of the affinity mask and the container's quota.
@@ -314,3 +250,27 @@ pub unsafe extern "C" fn treadle_internal_warn(message: *const c_char) {
     // SAFETY: the adapter passes a C string.
     log::warn(&unsafe { CStr::from_ptr(message) }.to_string_lossy());
 }
+
+// An array's items have one type, so this compiles only if each function is as adapters declare it.
+const _: () = {
+    use treadle_common::internal as declared;
+
+    use super::controls::{treadle_get_num_threads, treadle_in_parallel_region, treadle_version};
+    use super::elastic::treadle_elastic_follow;
+    use super::status::treadle_last_error;
+
+    macro_rules! agree {
+        ($($name:ident)*) => { $(_ = [declared::$name, $name];)* };
+    }
+    agree! {
+        treadle_get_num_threads treadle_elastic_follow treadle_in_parallel_region
+        treadle_internal_run_items treadle_internal_take_items treadle_internal_context
+        treadle_internal_enclosing_state treadle_internal_on_state_end treadle_internal_team_open
+        treadle_internal_team_close treadle_internal_team_recall treadle_internal_barrier_new
+        treadle_internal_barrier_wait treadle_internal_barrier_break treadle_internal_barrier_free
+        treadle_internal_bind treadle_internal_end_idle_threads treadle_internal_usable_cores
+        treadle_internal_stack_size treadle_internal_fork_generation treadle_internal_allowed_cpus
+        treadle_internal_spin treadle_internal_sleep treadle_internal_wake treadle_internal_warn
+        treadle_version treadle_last_error
+    }
+};

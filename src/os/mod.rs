@@ -1,7 +1,6 @@
 //! Every system call and processor-specific instruction. Linux only, on x86-64 and aarch64.
 
 pub mod affinity;
-pub mod cancellation;
 pub mod clock;
 pub mod code;
 mod cpu;
@@ -16,6 +15,7 @@ pub mod stack;
 pub mod stack_limit;
 pub mod stock_binding;
 pub mod thread;
+pub use treadle_common::cancellation;
 pub use treadle_tsan as tsan;
 
 pub use cpu::{FpMode, prefetch, prefetch_to_write, ticks};

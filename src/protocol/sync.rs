@@ -67,8 +67,8 @@ mod imp {
     pub use loom::cell::UnsafeCell;
     pub use loom::sync::Mutex;
 
-    use crate::protocol::models::harness::primitives;
-    pub use crate::protocol::models::harness::primitives::*;
+    use treadle_common::protocol::harness::primitives;
+    pub use treadle_common::protocol::harness::primitives::*;
 
     #[derive(Default)]
     pub struct Futex(primitives::Futex);

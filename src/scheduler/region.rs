@@ -67,7 +67,7 @@ impl OwnerId {
 }
 
 /// What the running code sees of Treadle. It belongs to a callback, not to the thread that runs it,
-/// and starts as `treadle_internal_callback_context` does.
+/// and starts as `internal::Context` does.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Context {

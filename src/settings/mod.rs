@@ -3,18 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod backend;
-#[cfg(test)]
-mod documented;
 mod table;
 #[cfg(test)]
 mod tests;
-mod value;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use backend::Backend;
 pub use table::NAME_FILES;
+use treadle_common::value;
 pub use value::quote;
 
 /// The highest thread count that a variable or a call may ask for.

@@ -196,7 +196,7 @@ fn the_stated_defaults_are_the_real_ones() {
 
 #[test]
 fn the_documented_table_is_current() {
-    documented::check_table(
+    treadle_common::documented::check_table(
         concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md"),
         "src/settings/table.rs",
         ROWS.iter().map(|row| (row.variables, row.default, row.doc)),

@@ -4,12 +4,13 @@ use std::ffi::{CString, c_int, c_long, c_void};
 use std::ops::Range;
 
 use once_cell::race::OnceBox;
+use treadle_adapter::elf::Object;
+use treadle_adapter::pool;
 
-use crate::elf::Object;
 use crate::jobs::Jobs;
 use crate::library::{Callback, Library, RunJob};
 use crate::scratch::Scratch;
-use crate::{pool, timeout};
+use crate::timeout;
 
 /// A list that only grows, so that a fork strands no lock. An entry may outlive its copy.
 static ATTACHMENTS: OnceBox<Attachment> = OnceBox::new();

@@ -2,9 +2,10 @@
 
 use std::ffi::c_char;
 
+use treadle_adapter::loader;
+
 use crate::attachment::{attach, verdict};
 use crate::library::Library;
-use crate::loader;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_openblas_attach() -> i32 {

@@ -8,8 +8,9 @@
 
 use std::ffi::{c_int, c_long, c_void};
 
+use treadle_adapter::pool;
+
 use crate::library::{Library, RunJob};
-use crate::pool;
 use crate::scratch::Scratch;
 
 /// The front of `blas_queue_t`.

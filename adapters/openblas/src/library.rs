@@ -8,9 +8,10 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicI32, AtomicPtr};
 
+use treadle_adapter::elf::Object;
+use treadle_adapter::pool::MAX_TEAM;
+
 use crate::config::Config;
-use crate::elf::Object;
-use crate::pool::MAX_TEAM;
 
 const CONFIG_NAMES: [&str; 6] = [
     "openblas_get_config",

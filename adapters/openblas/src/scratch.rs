@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
 use smallvec::SmallVec;
+use treadle_adapter::pool::{Monitor, treadle_internal_fork_generation};
 
 use crate::library::Library;
-use crate::pool::{Monitor, treadle_internal_fork_generation};
 
 /// How many buffers the copy itself allocates. Its table of them has room for its own workers and
 /// about as many callers, so the rest are mapped here.

@@ -6,7 +6,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use crate::elf::Object;
+use treadle_adapter::elf::Object;
 
 const VARIABLE: &CStr = c"OPENBLAS_THREAD_TIMEOUT";
 /// As a power of two, in processor cycles.

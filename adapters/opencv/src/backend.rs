@@ -9,11 +9,12 @@ use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::stripes::Stripes;
-use crate::treadle::{
+use treadle_adapter::pool::{
     MAX_TEAM, TEAM_IS_FLEXIBLE, TEAM_MAY_SHRINK, TeamPlan, TeamRoom, treadle_get_num_threads,
     treadle_internal_team_close, treadle_internal_team_open,
 };
+
+use crate::stripes::Stripes;
 
 /// It catches its own exceptions.
 type Body = unsafe extern "C" fn(begin: c_int, end: c_int, data: *mut c_void);

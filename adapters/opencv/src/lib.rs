@@ -4,10 +4,6 @@
 
 // Deciding on the copy of OpenCV that asks.
 mod build_information;
-#[path = "../../elf.rs"]
-mod elf;
-#[path = "../../loader.rs"]
-mod loader;
 
 // Running its loops. Unit tests have no core to link to.
 #[cfg(not(test))]
@@ -15,5 +11,3 @@ mod backend;
 #[cfg(not(test))]
 mod plugin;
 mod stripes;
-#[path = "../../treadle.rs"]
-mod treadle;

@@ -9,9 +9,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, ptr};
 
+use treadle_adapter::{loader, pool};
+
 use crate::backend::Backend;
 use crate::build_information::Build;
-use crate::{loader, treadle};
 
 /// `OpenCV_Core_Parallel_Plugin_API_v0`
 #[repr(C)]
@@ -52,7 +53,7 @@ extern "C" fn plugin_for(abi_version: c_int, caller: usize) -> *const Plugin {
         (build, path) = (object.constants().find_map(Build::find), loader::real_path(object));
         Break(())
     });
-    let verdict = treadle::check_version()
+    let verdict = pool::check_version()
         .and_then(|()| build.as_ref().ok_or("it does not give its release")?.check());
     tell_the_doctor(&path, &verdict);
 

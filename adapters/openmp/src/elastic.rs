@@ -9,7 +9,7 @@ use crate::pool::treadle_elastic_follow;
 static AT_LOAD: extern "C" fn() = at_load;
 
 extern "C" fn at_load() {
-    treadle_elastic_follow(count, replace_count);
+    treadle_elastic_follow(Some(count), Some(replace_count));
 }
 
 extern "C" fn count() -> i32 {

@@ -6,17 +6,11 @@
 
 // What the core lends, what the environment asks for, and what the process loads.
 mod elastic;
-#[path = "../../elf.rs"]
-mod elf;
 mod environment;
 mod fork;
-#[path = "../../loader.rs"]
-mod loader;
 mod loading;
 mod pool;
 mod protocol;
-#[path = "../../treadle.rs"]
-mod treadle;
 use treadle_tsan as tsan;
 tsan::wrap_libc!();
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU32;
 
-pub use crate::treadle::*;
+pub use treadle_adapter::pool::*;
 
 /// The lowest of the affinity mask and the container's quota.
 pub fn usable_cores() -> u32 {
@@ -30,12 +30,11 @@ pub fn sleep(word: &AtomicU32, expected: u32) {
 
 /// Wakes up to `threads` of those that sleep on `word`. This is a system call.
 pub fn wake(word: &AtomicU32, threads: i32) {
-    // SAFETY: the address is only a key.
-    unsafe { treadle_internal_wake(word.as_ptr(), threads) }
+    treadle_internal_wake(word.as_ptr(), threads);
 }
 
 /// For what OpenMP gives no way to report. Going on would give a wrong answer.
 #[cold]
 pub fn fatal(message: &str) -> ! {
-    crate::treadle::fatal(&format!("OpenMP: {message}"))
+    treadle_adapter::pool::fatal(&format!("OpenMP: {message}"))
 }

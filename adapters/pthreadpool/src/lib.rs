@@ -10,5 +10,3 @@ mod entry_points;
 mod grid;
 mod pool;
 mod run;
-#[path = "../../treadle.rs"]
-mod treadle;

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::treadle::{check_version, fatal, treadle_get_num_threads};
+use treadle_adapter::pool::{check_version, fatal, treadle_get_num_threads};
 
 pub struct Pool {
     most_threads: usize,

@@ -3,12 +3,13 @@
 use std::ffi::c_void;
 use std::iter;
 
+use treadle_adapter::pool::{
+    ItemsPlan, MAX_TEAM, fatal, treadle_internal_run_items, treadle_internal_take_items,
+};
+
 use crate::denormals::flushing_if;
 use crate::grid::Grid;
 use crate::pool::{Pool, threads_of};
-use crate::treadle::{
-    ItemsPlan, MAX_TEAM, fatal, treadle_internal_run_items, treadle_internal_take_items,
-};
 
 /// The API's other flags say how long workers should spin, which the core learns for itself.
 const FLAG_DISABLE_DENORMALS: u32 = 1;

@@ -11,11 +11,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::pool::{self, MAX_TEAM};
-
-#[allow(dead_code, reason = "the core has more kinds of setting")]
-#[path = "../../../src/settings/value.rs"]
-mod value;
+use treadle_adapter::pool::{self, MAX_TEAM};
+use treadle_common::value;
 
 const VARIABLE: &str = "TVM_NUM_THREADS";
 /// A thread idles for at most one task at the end of a launch: this fraction of its share.

@@ -5,7 +5,7 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{self, NonNull};
 
-use crate::pool;
+use treadle_adapter::pool;
 
 /// Where to look if TVM was not loaded with `RTLD_GLOBAL`.
 const LIBRARIES: [&CStr; 3] = [c"libtvm_ffi.so", c"libtvm_runtime.so", c"libtvm.so"];

@@ -4,8 +4,9 @@
 
 use std::sync::OnceLock;
 
+use treadle_adapter::pool::Barrier;
+
 use crate::errors::Error;
-use crate::pool::Barrier;
 
 pub struct Group {
     tasks: u32,

@@ -5,10 +5,11 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use treadle_adapter::pool::{self, MAX_TEAM, OpenTeam};
+
 use crate::count::{self, default_tasks};
 use crate::errors::Error;
 use crate::group::Group;
-use crate::pool::{self, MAX_TEAM, OpenTeam};
 
 const FAILED: c_int = -1;
 

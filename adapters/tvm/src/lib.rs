@@ -10,7 +10,3 @@ mod count;
 mod errors;
 mod group;
 mod launch;
-#[path = "../../pool.rs"]
-mod pool;
-#[path = "../../treadle.rs"]
-mod treadle;

@@ -8,13 +8,14 @@ use std::path::{self, PathBuf};
 
 use lexopt::Arg::{Long, Short, Value};
 use lexopt::Parser;
+use treadle_common::value;
 
 use crate::compare::{self, Plan};
 use crate::doctor::inspect;
 use crate::installation::{Adapter, VERSION};
 use crate::launch::Options;
 use crate::outcome::{Failure, Result};
-use crate::{text, value};
+use crate::text;
 
 const BACKENDS: [&str; 5] = ["NATIVE", "SERIAL", "MOBILE", "OMP", "TBB"];
 const MAX_THREADS: u32 = 1024;

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use treadle_common::value;
+
 use super::catalogue::INTERFACES;
 use super::inspect::Configuration;
 use crate::installation::{self, Adapter};
 use crate::launch::{self, Environment, Launcher, OTHER_COUNTS};
-use crate::{text, value};
+use crate::text;
 
 /// Treadle reads the first of a pair, if it is set, in place of the second.
 const OVERRIDES: [(&str, &str); 3] = [

@@ -109,7 +109,7 @@ extern "C" fn keep_warning(_: *mut c_void, _level: i32, message: *const c_char) 
 }
 
 fn describe_core() -> Result<Value> {
-    // SAFETY: the types are those of `treadle.h`, `treadle_internal.h` and `omp.h`. The array of
+    // SAFETY: the types are those of `treadle.h`, `treadle_common::internal` and `omp.h`. The array of
     // CPUs is never freed.
     let (info, cpus, openmp_threads) = unsafe {
         let set_log: extern "C" fn(LogFn, *mut c_void) = function(c"treadle_set_log_callback")?;

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
-use crate::value;
+use treadle_common::value;
 
 /// This process's, with changes.
 #[derive(Clone, Default)]

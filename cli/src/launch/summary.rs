@@ -4,11 +4,12 @@
 
 use std::ffi::OsString;
 
+use treadle_common::value;
 use treadle_readings::{LEDGER_VARIABLE, Reading, summary};
 
 use super::{Environment, Launcher, Ledger};
 use crate::outcome::{Ending, Failure, Result};
-use crate::{os, text, value};
+use crate::{os, text};
 
 /// An outer `treadle run` gathers what was not asked for anew.
 pub fn is_wanted(launcher: &Launcher) -> bool {

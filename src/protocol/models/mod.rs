@@ -5,7 +5,6 @@ mod alarm;
 mod arrivals;
 mod barrier;
 mod completion;
-pub mod harness;
 mod hold;
 mod lease;
 mod published;
@@ -17,4 +16,4 @@ mod signals;
 mod tally;
 mod watchers;
 
-use harness::{Data, model, share};
+use treadle_common::protocol::harness::{self, Data, model, share};

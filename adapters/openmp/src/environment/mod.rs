@@ -3,9 +3,6 @@
 //! `table` lists the variables, and `syntax` parses what is OpenMP's own in their text. `snapshot` says
 //! when they are read, and `family` whose defaults apply.
 
-#[cfg(test)]
-#[path = "../../../../src/settings/documented.rs"]
-mod documented;
 mod family;
 mod icvs;
 pub mod snapshot;
@@ -13,13 +10,12 @@ pub mod syntax;
 mod table;
 #[cfg(test)]
 mod tests;
-#[path = "../../../../src/settings/value.rs"]
-pub mod value;
 
 use std::ffi::OsString;
 use std::fmt::Write;
 
 use once_cell::race::OnceBox;
+use treadle_common::{cancellation, value};
 
 pub use family::Family;
 pub use icvs::{Icvs, RunSchedule, SUPPORTED_LEVELS, ScheduleKind};
@@ -130,7 +126,7 @@ pub fn display() {
 pub fn print_to_stderr(text: &[u8]) {
     // SAFETY: the pointer and length are those of `text`.
     let write = || unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
-    pool::cancellation::held_off(write);
+    cancellation::held_off(write);
 }
 
 impl Environment {

@@ -1,7 +1,9 @@
 //! The values that only OpenMP's variables have. As in `value`, the text is already clean, and errors
 //! are phrases to follow the offending value.
 
-use super::{Binding, RunSchedule, ScheduleKind, value};
+use treadle_common::value;
+
+use super::{Binding, RunSchedule, ScheduleKind};
 
 pub const MAX_INT: u32 = i32::MAX as u32;
 

@@ -1,10 +1,10 @@
 //! The one list of variables. It drives the reading and `OMP_DISPLAY_ENV`, and a test renders it into
 //! `docs/settings.md`.
 
+use treadle_common::value;
+
 use super::syntax::{self, MAX_INT, number, word};
-use super::{
-    Environment, Family, Icvs, Offload, RunSchedule, SUPPORTED_LEVELS, Teams, snapshot, value,
-};
+use super::{Environment, Family, Icvs, Offload, RunSchedule, SUPPORTED_LEVELS, Teams, snapshot};
 use crate::memory::{self, DEFAULT_ALLOCATOR};
 use crate::places::{Binding, kmp_affinity, list};
 use crate::pool::MAX_TEAM;

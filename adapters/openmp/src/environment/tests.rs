@@ -120,7 +120,7 @@ fn kmp_affinity_overrides_the_standard_variables() {
 
 #[test]
 fn the_documented_table_is_current() {
-    documented::check_table(
+    treadle_common::documented::check_table(
         concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md"),
         "adapters/openmp/src/environment/table.rs",
         ROWS.iter().map(|row| (row.variables, row.default, row.doc)),

@@ -4,10 +4,12 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use treadle_common::value;
+
 use super::barrier::__kmpc_cancellationpoint;
 use super::forward;
 use crate::api::{omp_aligned_alloc, omp_alloc, omp_calloc, omp_set_num_threads};
-use crate::environment::{environment, value};
+use crate::environment::environment;
 use crate::memory::{self, DEFAULT_ALLOCATOR};
 use crate::places::mask::{MAX_CPUS, Mask};
 use crate::pool;

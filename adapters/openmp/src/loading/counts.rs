@@ -11,9 +11,10 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceNonZeroUsize;
+use treadle_common::value;
 
 use super::history::History;
-use crate::environment::{Icvs, snapshot, value};
+use crate::environment::{Icvs, snapshot};
 use crate::pool::{self, MAX_TEAM};
 
 const FREE: u32 = 0;

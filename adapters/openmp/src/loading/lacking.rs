@@ -5,9 +5,10 @@
 
 use std::mem::transmute;
 
+use treadle_adapter::elf::{Import, Object};
+
 use super::history::History;
 use super::{Scene, address, name_of, stock};
-use crate::elf::{Import, Object};
 use crate::{api, pool};
 
 struct Lacking {

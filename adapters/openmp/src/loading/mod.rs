@@ -15,9 +15,12 @@ use std::ops::ControlFlow::Continue;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::elf::Object;
-use crate::environment::{Family, value};
-use crate::{loader, pool};
+use treadle_adapter::elf::Object;
+use treadle_adapter::loader;
+use treadle_common::value;
+
+use crate::environment::Family;
+use crate::pool;
 
 const PREFIXES: [&str; 8] = ["GOMP_", "__kmpc_", "omp_", "ompc_", "ompx_", "kmp_", "kmpc_", "OMP_"];
 

@@ -6,9 +6,10 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 
+use treadle_adapter::elf::Object;
+
 use super::history::History;
 use super::{Scene, address, counts, definition, name_of, openmp_name};
-use crate::elf::Object;
 use crate::environment::{Family, snapshot};
 use crate::pool;
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use treadle_common::cancellation;
+
 use super::Place;
 use super::mask::{MAX_CPUS, Mask};
 
@@ -102,7 +104,7 @@ fn groups(allowed: &[usize], grouping: Grouping) -> Vec<Place> {
     let mut groups: Vec<(Option<String>, Place)> = Vec::new();
     for &cpu in allowed {
         let folder = format!("/sys/devices/system/cpu/cpu{cpu}");
-        let key = crate::pool::cancellation::held_off(|| grouping(Path::new(&folder)));
+        let key = cancellation::held_off(|| grouping(Path::new(&folder)));
         match groups.iter_mut().find(|(known, _)| known.is_some() && *known == key) {
             Some((_, place)) => place.push(cpu),
             None => groups.push((key, vec![cpu])),

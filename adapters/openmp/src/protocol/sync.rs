@@ -69,7 +69,7 @@ mod imp {
     pub use loom::cell::UnsafeCell;
     pub use loom::sync::Mutex;
 
-    pub use crate::protocol::models::harness::primitives::*;
+    pub use treadle_common::protocol::harness::primitives::*;
 
     // The real futex is their only user.
     const _: () = _ = (crate::pool::sleep, crate::pool::wake);

@@ -11,16 +11,15 @@ mod places;
 #[path = "../../../../adapters/openmp/src/pool.rs"]
 mod pool;
 mod region;
-#[path = "../../../../adapters/treadle.rs"]
-mod treadle;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use environment::{Environment, syntax, value};
+use environment::{Environment, syntax};
 use places::{Binding, Place, list};
 use pool::MAX_TEAM;
 use syntax::MAX_INT;
+use treadle_common::value;
 use treadle_fuzz::assert_one_line;
 
 const ALLOWED: [usize; 6] = [0, 1, 2, 5, 64, 8191];

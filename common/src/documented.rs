@@ -1,4 +1,4 @@
-//! Keeps a docs page's table of variables in step with the code's. The OpenMP adapter shares it.
+//! For tests: keeps a docs page's table of variables in step with the code's.
 
 use std::{env, fs};
 

@@ -1,5 +1,4 @@
-//! Deques to steal from, and a list of those worth a look, so that no thief polls them all. The OpenMP
-//! runtime uses this file too.
+//! Deques to steal from, and a list of those worth a look, so that no thief polls them all.
 //!
 //! Each deque has a lock, since a waiter may take only certain items, from wherever they are. Its
 //! `Glimpse` is written under that lock and read without. So is its bit in the list: an edit that

@@ -1,8 +1,6 @@
-//! What every model is built from. The OpenMP runtime's models share this folder.
+//! What every model is built from.
 //!
 //! A lost wake-up shows as a deadlock, and a missing ordering as a race on a `Data`.
-
-#![allow(dead_code, reason = "each of the two crates uses a part")]
 
 mod mutation;
 pub mod primitives;

@@ -1,12 +1,10 @@
 //! Teams and loops over closures, for the TVM and OpenBLAS adapters.
 
-#![allow(dead_code, reason = "each adapter uses a part")]
-
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_void};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-pub use crate::treadle::*;
+use super::*;
 
 fn team_plan<F: Fn(u32) + Sync>(members: u32, data: *const c_void, body: &F) -> TeamPlan {
     unsafe extern "C" fn member<F: Fn(u32)>(body: *mut c_void, member: u32) {

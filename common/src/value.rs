@@ -1,7 +1,8 @@
 //! The kinds of value that settings have. A value is trimmed and parsed, or else refused.
 //!
-//! Uses nothing but `std`, so that another crate can include this file by path. The parsers take
-//! text from [`clean`], and their errors are phrases to follow the offending value.
+//! The parsers take text from [`clean`], and their errors are phrases to follow the offending value.
+
+#![forbid(unsafe_code)]
 
 use std::ops::RangeInclusive;
 

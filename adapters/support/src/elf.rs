@@ -3,8 +3,6 @@
 //! `dlsym` would search the object's dependencies too, and needs a handle. Asking for one from an
 //! initialiser runs the object's constructors out of turn.
 
-#![allow(dead_code, reason = "each adapter uses a part")]
-
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::ptr::{self, NonNull};

@@ -2,8 +2,6 @@
 //!
 //! Visitors run inside `dl_iterate_phdr`: one at a time, and with nothing unloaded meanwhile.
 
-#![allow(dead_code, reason = "each adapter uses a part")]
-
 use std::ffi::{CString, OsStr, c_int, c_void};
 use std::mem::transmute;
 use std::ops::ControlFlow::{self, Break, Continue};
