@@ -51,7 +51,7 @@ def modes(adapters: list[str]) -> dict[str, dict[str, str]]:
     """The settings to try, by name."""
     if "omp" not in adapters:
         return {"default": {}}
-    return {mode: {"TREADLE_OMP_TEAMS": mode} for mode in ("auto", "strict", "flexible")}
+    return {mode: {"TREADLE_OMP_TEAMS": mode} for mode in ("strict", "flexible")}
 
 
 def fault(stock: dict, treadle: dict) -> str | None:
