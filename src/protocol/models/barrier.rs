@@ -61,8 +61,8 @@ fn a_member_that_leaves_early_frees_every_gate() {
 #[test]
 fn values_are_folded_in_one_order_whoever_comes_last() {
     fn arrive((barrier, values): &(Barrier, [Data; 3]), member: u32) {
-        // SAFETY: the barrier gives back the pointers that it was given.
-        let value = |pointer: *mut c_void| unsafe { &*pointer.cast::<Data>() };
+        // SAFETY: the barrier gives back the pointers that it was given, or null if it is faulty.
+        let value = |pointer: *mut c_void| unsafe { pointer.cast::<Data>().as_ref() }.unwrap();
         let own = &values[member as usize];
         own.add(member + 1);
         // Appends a digit.
