@@ -28,9 +28,7 @@ CASES = [
     Case("Cost", "0.5 µs loops", Situation(500)),
     Case("Feed", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
     Case("Gaps", "50 µs loops amid serial work", Situation(50_000, serial_steps=500_000)),
-    Case(
-        "Pulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"
-    ),
+    Case("Pulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"),
     Case(
         "Pulse",
         "Busy neighbour, all pinned",

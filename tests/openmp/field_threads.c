@@ -70,8 +70,9 @@ CASE(and_so_does_a_wider_one, "cpus=0") {
 }
 
 CASE(nothing_is_asked_that_a_hardened_service_is_killed_for, "cpus=0") {
-  const int forbidden[] = {SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam,
-                           SYS_sched_setattr, SYS_setpriority, SYS_set_mempolicy, SYS_mbind};
+  const int forbidden[] = {
+      SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr,
+      SYS_setpriority,       SYS_set_mempolicy,      SYS_mbind};
   cpu_set_t all = real_cpus(), one = last_of(&all);
   check_constructs();
   move_to(&one);

@@ -1,8 +1,8 @@
 // A team has every member that it asked for, and whose threads they are depends on the mode.
 #include <sys/resource.h>
 
-#include "../c/support/log.h"
 #include "../c/support/graph.h"
+#include "../c/support/log.h"
 #include "support/regions.h"
 
 CASE(a_team_is_never_shrunk, "cpus=1", "cpus=2 OMP_WAIT_POLICY=passive", "cpus=0") {

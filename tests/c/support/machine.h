@@ -29,8 +29,8 @@ static struct {
   int (*on_pin)(const cpu_set_t* mask);
   atomic_int pin_requests;
 
-  // The library's threads only: a case starts its own with `spawn`. A monitor is refused as any other
-  // thread is, but is counted apart unless `counts_monitors`.
+  // The library's threads only: a case starts its own with `spawn`. A monitor is refused as any
+  // other thread is, but is counted apart unless `counts_monitors`.
   atomic_int threads_started;
   atomic_int monitors_started;
   bool counts_monitors;
@@ -121,7 +121,8 @@ typedef struct {
 
 #define MONITOR_NAME "treadle-monitor"
 
-// Its starter waits until a thread of the library's has named itself, which is the first that it does.
+// Its starter waits until a thread of the library's has named itself, which is the first that it
+// does.
 typedef struct {
   held_thread thread;
   atomic_bool is_named;
@@ -139,7 +140,8 @@ static void* run_nameless(void* starters) {
 // The library starts its threads with signals blocked.
 static bool will_name_itself(const pthread_attr_t* attributes) {
   sigset_t blocked;
-  return attributes && !pthread_sigmask(SIG_BLOCK, NULL, &blocked) && sigismember(&blocked, SIGALRM);
+  return attributes && !pthread_sigmask(SIG_BLOCK, NULL, &blocked) &&
+         sigismember(&blocked, SIGALRM);
 }
 
 int pthread_setname_np(pthread_t thread, const char* name) {
