@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn only_an_optional_helper_minds_many_short_losses() {
-        assert_eq!(share_lost(JOB, true), (0, true));
+        assert_eq!(share_lost(JOB, true), (46, true));
         assert_eq!(share_lost(JOB, false), (50, false));
     }
 

@@ -82,3 +82,12 @@ fn a_deque_that_fills_as_a_thief_finds_it_empty_stays_listed() {
         assert_eq!(deques.victims(1, |_| true).map(|it| it.index).collect::<Vec<_>>(), [2, 1]);
     });
 }
+
+#[test]
+fn runners_keep_to_their_limit() {
+    model(|| {
+        let runners = Arc::new(Runners::default());
+        let other = share(&runners, |runners| runners.enlist(|| 1, || 2));
+        assert_ne!(runners.enlist(|| 1, || 2), other.join().unwrap());
+    });
+}

@@ -63,6 +63,7 @@ impl Mutation {
         }
         let source = fs::read_to_string(path).expect("the working directory is the project's root");
         let (function, body) = function_up_to(&source, site.line());
+        let body = body.replace("fence_after_update(", "fence(");
         let call = format!("{}(", self.operation);
         let is_named = function == self.function
             && self.ordinal.is_none_or(|ordinal| body.matches(&call).count() == ordinal);
