@@ -12,6 +12,7 @@ HERE = Path(__file__).parent
 ADAPTER, GCC, CLANG, LIBOMP = (os.environ[name] for name in ("ADAPTER", "GCC", "CLANG", "LIBOMP"))
 CORE = Path(ADAPTER).with_name("libtreadle.so")
 CPUS = sorted(os.sched_getaffinity(0))
+PRELOAD = os.path.basename(ADAPTER)  # LD_PRELOAD would split a path at its spaces.
 PRELUDE = f"""
 import ctypes, os
 from ctypes import CDLL
@@ -46,9 +47,10 @@ class Loading(unittest.TestCase):
         build(GCC, "sealed.so", "future_user.c", "-fopenmp", "-lgomp-future", "-Wl,-z,now,-z,relro")
 
     def start(self, code: str, **variables: str) -> subprocess.CompletedProcess[str]:
+        folders = ":".join(filter(None, [os.path.dirname(ADAPTER), os.getenv("LD_LIBRARY_PATH")]))
         return subprocess.run(
             [sys.executable, "-S", "-c", PRELUDE + code],
-            env=os.environ | {"LD_PRELOAD": ADAPTER} | variables,
+            env=os.environ | {"LD_PRELOAD": PRELOAD, "LD_LIBRARY_PATH": folders} | variables,
             cwd=self.folder,
             capture_output=True,
             text=True,
@@ -158,10 +160,10 @@ assert (len(os.sched_getaffinity(0)), count.value) == (1, {len(CPUS)})
         load = "it = CDLL(None, handle=dlopen(b'./{}.so', os.RTLD_LAZY))\n"
         lazily = "dlopen = CDLL(None).dlopen; dlopen.restype = ctypes.c_void_p\n" + load
         for prologue, preload in [
-            (lazily.format("lazy"), ADAPTER),
-            (lazily.format("sealed"), ADAPTER),
+            (lazily.format("lazy"), PRELOAD),
+            (lazily.format("sealed"), PRELOAD),
             (ACTIVATE + lazily.format("lazy"), ""),
-            ("it = CDLL(None)\n", f"{ADAPTER}:./sealed.so"),
+            ("it = CDLL(None)\n", f"{PRELOAD}:./sealed.so"),
         ]:
             with self.subTest(prologue):
                 harmless = "assert (it.routine(), it.optional()) == (308, -1)"
