@@ -234,9 +234,11 @@ impl Gang {
     /// A worker to wake. Everyone who is awake takes from here, so their number doubles and doubles.
     #[inline]
     pub fn next_to_wake(&self) -> Option<u32> {
-        let next = |seats: u32| (seats & 0xffff < seats >> 16).then_some(seats + 1);
-        let mut seats =
-            std::iter::from_fn(|| self.notice.unwoken.fetch_update(Acquire, Relaxed, next).ok());
+        let (unwoken, has_more) =
+            (&self.notice.unwoken, |seats: &u32| seats & 0xffff < seats >> 16);
+        // A compare-and-swap would be retried by every waker for each other one.
+        let take = || has_more(&unwoken.load(Relaxed)).then(|| unwoken.fetch_add(1, Acquire));
+        let mut seats = std::iter::from_fn(|| take().filter(has_more));
         seats.find_map(|seats| self.listed(seats & 0xffff))
     }
 
