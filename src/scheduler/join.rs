@@ -71,7 +71,8 @@ impl Region {
         let has_helped = self.help_inner_job(local);
         let is_over = is_over();
         if !has_helped && !is_over {
-            local.thread.parker.park(None);
+            // Workers that are done then free their cores for one that is queueing for a core.
+            local.thread.park_openly();
         }
         self.caller_is_asleep.store(false, Relaxed);
         is_over

@@ -76,6 +76,13 @@ impl Thread {
         }
     }
 
+    /// For its own thread. Those that spin for it need take no pulse to learn of this sleep.
+    pub fn park_openly(&self) {
+        self.stopped_at.store(Nanos::MAX, Relaxed);
+        self.parker.park(None);
+        self.stopped_at.store(0, Relaxed);
+    }
+
     /// Spinning for a thread that is asleep or preempted is waste.
     pub fn has_stopped_since(&self, time: Nanos) -> bool {
         self.stopped_at.load(Relaxed) > time
