@@ -1,20 +1,7 @@
 //! The primitives that the protocols use: the real ones, or loom's under `--cfg loom`.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 pub use imp::*;
-
-/// A sequentially consistent fence that directly follows a read-modify-write of that ordering. On
-/// x86 the locked instruction is one already.
-#[inline]
-#[cfg_attr(loom, track_caller)]
-pub fn fence_after_update() {
-    if cfg!(all(target_arch = "x86_64", not(loom))) {
-        std::sync::atomic::compiler_fence(SeqCst);
-    } else {
-        fence(SeqCst);
-    }
-}
+pub use treadle_common::protocol::sync::{UnsafeCell, fence_after_update};
 
 #[cfg(not(all(loom, test)))]
 mod imp {
@@ -23,24 +10,6 @@ mod imp {
     use std::time::Duration;
 
     use crate::os::futex;
-
-    pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
-
-    impl<T> UnsafeCell<T> {
-        pub fn new(value: T) -> Self {
-            Self(value.into())
-        }
-
-        #[inline]
-        pub fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
-            read(self.0.get())
-        }
-
-        #[inline]
-        pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
-            write(self.0.get())
-        }
-    }
 
     /// A word that threads can sleep on.
     #[derive(Default)]
@@ -64,7 +33,6 @@ mod imp {
     use std::ops::Deref;
     use std::time::Duration;
 
-    pub use loom::cell::UnsafeCell;
     pub use loom::sync::Mutex;
 
     use treadle_common::protocol::harness::primitives;

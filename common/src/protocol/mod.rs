@@ -6,12 +6,4 @@ pub mod deques;
 #[cfg(loom)]
 pub mod harness;
 pub mod share;
-
-/// The real primitives, or loom's.
-mod sync {
-    #[cfg(not(loom))]
-    pub use std::sync::{Mutex, atomic::*};
-
-    #[cfg(loom)]
-    pub use {super::harness::primitives::*, loom::sync::Mutex};
-}
+pub mod sync;

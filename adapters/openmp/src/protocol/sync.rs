@@ -1,22 +1,9 @@
 //! The primitives that the protocols use: the real ones, or loom's under `--cfg loom`.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 pub use imp::*;
+pub use treadle_common::protocol::sync::{UnsafeCell, fence_after_update};
 
 pub use crate::pool::Awaited;
-
-/// A sequentially consistent fence that directly follows a read-modify-write of that ordering. On
-/// x86 the locked instruction is one already.
-#[inline]
-#[cfg_attr(loom, track_caller)]
-pub fn fence_after_update() {
-    if cfg!(all(target_arch = "x86_64", not(loom))) {
-        std::sync::atomic::compiler_fence(SeqCst);
-    } else {
-        fence(SeqCst);
-    }
-}
 
 #[cfg(not(all(loom, test)))]
 mod imp {
@@ -25,19 +12,6 @@ mod imp {
 
     use crate::pool;
     pub use crate::pool::spin;
-
-    pub struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
-
-    impl<T> UnsafeCell<T> {
-        pub fn new(value: T) -> Self {
-            Self(value.into())
-        }
-
-        #[inline]
-        pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
-            write(self.0.get())
-        }
-    }
 
     /// A word that threads can sleep on.
     #[derive(Default)]
@@ -66,7 +40,6 @@ mod imp {
 mod imp {
     pub use std::sync::atomic::Ordering;
 
-    pub use loom::cell::UnsafeCell;
     pub use loom::sync::Mutex;
 
     pub use treadle_common::protocol::harness::primitives::*;
