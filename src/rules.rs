@@ -13,6 +13,8 @@ pub enum Rule {
     Width,
     /// None, if sharing has lately cost more than it would save.
     Cost,
+    /// The caller of a balanced loop takes what it can run while its helpers come and go.
+    HeadStart,
     /// A job that is sometimes large stays wide.
     Peak,
     /// Small jobs that come thick and fast wake workers between them.
@@ -35,8 +37,8 @@ pub enum Rule {
     BackOff,
     /// Teammates on one core sleep now and then, so that waking moves one to a core that is idle.
     Resettle,
-    /// The worker of a team that never yields does not yield between teams either.
-    OwnCore,
+    /// The worker of a team that never yields stays awake through its caller's preemptions.
+    StayAwake,
     /// A thread that keeps losing tasks to their launchers looks less often.
     Glance,
 }

@@ -26,6 +26,7 @@ CASES = [
     Case("Peak", "Tiny loops, every fourth of 100 µs", Situation(100, spike=(4, 100_000))),
     Case("Burst", "100 loops of 5 µs, then a pause", Situation(5_000, pause_us=3_000, burst=100)),
     Case("Cost", "0.5 µs loops", Situation(500)),
+    Case("HeadStart", "1 µs loops", Situation(1_000), "balanced"),
     Case("Feed", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
     Case("Gaps", "50 µs loops amid serial work", Situation(50_000, serial_steps=500_000)),
     Case("Pulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"),
@@ -43,8 +44,7 @@ CASES = [
         "BackOff", "Two neighbours on every core", Situation(50_000, neighbours=2 * CORES), "openmp"
     ),
     Case("Resettle", "A team's first 10 ms", Situation(1_000, milliseconds=10), "openmp"),
-    Case("OwnCore", "numpy's product, quiet", Situation(0), "numpy"),
-    Case("OwnCore", "numpy's product, busy neighbour", SITUATIONS["Busy neighbour"], "numpy"),
+    Case("StayAwake", "numpy's product, busy neighbour", SITUATIONS["Busy neighbour"], "numpy"),
     Case("Glance", "Launch, and wait at once", Situation(0), "task"),
 ]
 

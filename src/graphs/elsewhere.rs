@@ -98,10 +98,7 @@ impl Run {
         drop(state);
         let result = station.call(local, || {
             terms.fp_mode.adopt();
-            self.with_hooked(|| {
-                let region = terms.region(local);
-                local.keeping_context(|| self.call(local, &region, &terms, node))
-            })
+            self.with_hooked(|| self.call(local, &terms.region(local), &terms, node))
         });
         let mut state = self.lock();
         self.report_from_afar(&mut state, node, result);

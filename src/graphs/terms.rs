@@ -112,8 +112,7 @@ impl Terms {
         let (context, run_context) = (node.context.0, self.request.context.0);
         let started = self.is_timed.then(clock::now);
         let span = local.observer.open_span(|| label(local, plan, id));
-        region.begin_callback(local, 0);
-        let result = match node.body {
+        let result = region.call(local, 0, || match node.body {
             Body::Plain(body) => {
                 // SAFETY: the graph's author and the run's caller promise that it may be so called.
                 let result = callback_result(unsafe { body(context, run_context) });
@@ -129,8 +128,7 @@ impl Terms {
                 unsafe { body(context, run_context, pending) };
                 Ok(())
             }
-        };
-        region.end_callback(local, Ok(()));
+        });
         local.observer.close_span(span, Kind::Node, 0);
         result
     }

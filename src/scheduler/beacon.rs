@@ -13,7 +13,6 @@ use super::local::Local;
 use super::monitor;
 use super::recruit::Client;
 use super::region::{OwnerId, Shared};
-use super::worker::Worker;
 use crate::os::clock;
 use crate::protocol::lease::Rest;
 
@@ -69,19 +68,10 @@ impl Beacon {
 
     /// Wakes as many of `helpers` as are not spinning already, if the budget has room.
     pub fn call(self, local: &Local, helpers: impl FnOnce() -> u32) {
-        let Client { pool, class, owner } = self.client;
-        if pool.budget.room() > 0 {
+        if self.client.pool.budget.room() > 0 {
             let helpers = helpers();
-            let is_spinning = |worker: &&Worker| {
-                let state = worker.lease.state();
-                let is_engaged =
-                    state.place().is_some_and(|it| pool.board.gang(it.gang).is_engaged(it.seat));
-                !state.is_busy()
-                    && state.rest() == Rest::Spinning
-                    && worker.serves(owner, class)
-                    && !is_engaged
-            };
-            let spinning = pool.workers().filter(is_spinning).take(helpers as usize).count() as u32;
+            let spinning =
+                self.client.idle_workers(Rest::Spinning).take(helpers as usize).count() as u32;
             self.client.call_guests(local, (helpers - spinning).min(MOST_CALLS));
         }
     }

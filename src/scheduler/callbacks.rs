@@ -1,7 +1,5 @@
 //! Running the program's code in the context that it should see, whatever the thread was doing.
 
-#![forbid(unsafe_code)]
-
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +9,27 @@ use super::region::{Context, Origin, Region};
 use crate::error::CallbackResult;
 use crate::hooks::Captured;
 use crate::observe::Kind;
+use crate::os::clock::Nanos;
 use crate::os::{FpMode, tsan};
+
+/// What a thread has added to the budget.
+pub(super) struct Counted {
+    threads: i32,
+    pub is_caller: bool,
+    was_counted: bool,
+}
+
+/// The context that a callback has displaced.
+#[must_use]
+pub struct Entered(Context);
+
+impl Entered {
+    #[inline]
+    pub fn leave(self, local: &Local) {
+        local.end_state();
+        local.context.set(self.0);
+    }
+}
 
 impl Local {
     /// Runs a callback as a plain call, with this id and a T of at most `threads`. Only a change to
@@ -54,25 +72,42 @@ impl Local {
     }
 
     #[inline]
-    pub fn keeping_context<R>(&self, work: impl FnOnce() -> R) -> R {
+    fn keeping_context<R>(&self, work: impl FnOnce() -> R) -> R {
         let outer = self.context.get();
         let result = work();
         self.context.set(outer);
         result
     }
 
-    /// Has the budget count this thread during `work`.
+    /// Has the budget count this thread, and so many `foreign` ones, until `count_out`. A `caller` has
+    /// a share from that time on.
+    #[inline(always)]
+    pub(super) fn count_in(&self, pool: &Pool, foreign: u32, caller: Option<Nanos>) -> Counted {
+        let was_counted = self.is_counted.replace(true);
+        let threads = foreign as i32 + i32::from(!was_counted);
+        match caller {
+            Some(now) => pool.budget.add_caller(threads, now),
+            None if threads > 0 => pool.budget.add(threads),
+            None => {}
+        }
+        Counted { threads, is_caller: caller.is_some(), was_counted }
+    }
+
+    #[inline(always)]
+    pub(super) fn count_out(&self, pool: &Pool, counted: &Counted) {
+        self.is_counted.set(counted.was_counted);
+        if counted.is_caller {
+            pool.budget.remove_caller(counted.threads);
+        } else if counted.threads > 0 {
+            pool.budget.add(-counted.threads);
+        }
+    }
+
     #[inline]
     fn counted<R>(&self, pool: &Pool, work: impl FnOnce() -> R) -> R {
-        let was_counted = self.is_counted.replace(true);
-        if !was_counted {
-            pool.budget.add(1);
-        }
+        let counted = self.count_in(pool, 0, None);
         let result = work();
-        if !was_counted {
-            pool.budget.add(-1);
-            self.is_counted.set(false);
-        }
+        self.count_out(pool, &counted);
         result
     }
 
@@ -115,9 +150,30 @@ impl Region {
 
     /// Runs one callback with this id, on a thread that is the job's caller or inside `as_helper`.
     #[inline]
-    pub fn call(&self, local: &Local, id: u32, callback: impl FnOnce() -> CallbackResult) {
-        self.begin_callback(local, id);
-        self.end_callback(local, callback());
+    pub fn call<R>(&self, local: &Local, id: u32, callback: impl FnOnce() -> R) -> R {
+        // SAFETY: it is left here, and a panic aborts.
+        let entered = unsafe { self.enter(local, id) };
+        let result = callback();
+        entered.leave(local);
+        result
+    }
+
+    /// Begins a callback.
+    ///
+    /// # Safety
+    /// The region stays alive and in place until this thread has left it, after any that it enters later.
+    #[inline]
+    pub unsafe fn enter(&self, local: &Local, id: u32) -> Entered {
+        let (state, region) = (ptr::null_mut(), ptr::from_ref(self));
+        Entered(local.context.replace(Context { state, id: id as u16, region, ..self.context }))
+    }
+
+    /// Keeps the first failure.
+    #[inline]
+    pub(super) fn note(&self, result: CallbackResult) {
+        if let Err(code) = result {
+            _ = self.failure.compare_exchange(0, code.get(), Relaxed, Relaxed);
+        }
     }
 
     /// Shows `work` in a trace, as this thread's part of the job.
@@ -126,25 +182,11 @@ impl Region {
         local.observer.span(kind, id, || self.label, work)
     }
 
-    #[inline]
-    pub fn begin_callback(&self, local: &Local, id: u32) {
-        let (state, region) = (ptr::null_mut(), ptr::from_ref(self));
-        local.context.set(Context { state, id: id as u16, region, ..self.context });
-    }
-
-    #[inline]
-    pub fn end_callback(&self, local: &Local, result: CallbackResult) {
-        local.end_state();
-        if let Err(code) = result {
-            _ = self.failure.compare_exchange(0, code.get(), Relaxed, Relaxed);
-        }
-    }
-
     /// For a job that is no `Job`.
     #[inline]
     pub fn as_caller<R>(&self, local: &Local, work: impl FnOnce() -> R) -> R {
         self.mark_fork();
-        let result = local.counted(Pool::get(), || local.keeping_context(work));
+        let result = local.counted(Pool::get(), work);
         self.mark_join();
         result
     }

@@ -43,8 +43,9 @@ impl Class {
 
     /// Whether a thread is still as it was started. A callback may have changed it.
     pub fn describes(&self, thread: ThreadId, is_bound: bool) -> bool {
+        let mut cpus = affinity::cpus_of(thread).peekable();
         self.priority == thread::priority_of(thread)
-            && (is_bound || affinity::cpus_of(thread).eq(self.cpus.iter().copied()))
+            && (is_bound || cpus.peek().is_none() || cpus.eq(self.cpus.iter().copied()))
     }
 
     /// For a thread that has just started.

@@ -10,9 +10,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use crossbeam_utils::CachePadded;
-
 use super::gang::Gang;
+use super::history::HAND_OVER;
 use super::lead::Lead;
 use super::local::Local;
 use super::plan::{Concurrency, Plan, Portion};
@@ -26,6 +25,8 @@ use crate::rules::Rule;
 
 /// Taking a range and calling it costs some 50 ns, which this keeps to 2%.
 const SHORTEST_RANGE: Nanos = 2_500;
+/// A helper starts about this much later than its caller, and is seen to end later too.
+const HEAD_START: Nanos = HAND_OVER / 2;
 const RANGES_PER_SHARE: u32 = 8;
 const RANGES_PER_REMAINDER: u32 = 4;
 /// A look at a share costs the thief a miss, and the owner another. One that is done earlier than
@@ -49,6 +50,8 @@ pub struct Deal {
     most: u32,
     /// What each thread is expected to work for.
     share_time: u32,
+    /// The units that the caller can run while its helpers are on their way there and back.
+    head_start: u16,
     /// The seats that start with a share.
     pub shares: u16,
     pub width: u16,
@@ -59,7 +62,8 @@ pub struct Deal {
     pub kind: Kind,
     pub concurrency: Concurrency,
     pub region: Region,
-    pub guests: CachePadded<Guests>,
+    /// Past the lines that leased helpers read. Padding would align the whole, and add one to those.
+    pub guests: Guests,
 }
 
 pub struct Guests {
@@ -88,11 +92,15 @@ impl Deal {
                 (fewest.clamp(1, units.into()) as u32, units / width / RANGES_PER_SHARE)
             }
         };
+        let is_uneven = plan.portion == Portion::Timed && Rule::HeadStart.applies();
+        let head_start = work.filter(|_| is_uneven).map_or(0, |work| {
+            (Nanos::from(units) * HEAD_START / work.max(4 * HEAD_START)).min(u16::MAX.into()) as u16
+        });
         let share_time = work.map_or(u32::MAX, |work| work as u32 / shares);
         let [shares, width, seats] = [shares, width, plan.seats].map(|it| it as u16);
         let (seated, room) = (u32::from(shares).into(), lead.demand.threads.into());
         let is_long = (lead.demand.wakes > 0).into();
-        let guests = Guests { seated, room, is_long, is_overdue: false.into() }.into();
+        let guests = Guests { seated, room, is_long, is_overdue: false.into() };
         Self {
             gang: lead.gang,
             round: lead.round,
@@ -101,6 +109,7 @@ impl Deal {
             fewest,
             most,
             share_time,
+            head_start,
             shares,
             width,
             seats,
@@ -114,9 +123,12 @@ impl Deal {
 
     #[inline]
     pub fn share(&self, seat: u32) -> Dealt<'static, impl Fn() -> Range<u32> + use<>> {
-        let (units, shares) = (u64::from(self.units), u64::from(self.shares));
-        let start_of =
-            move |seat: u32| (units * u64::from(seat).min(shares)).div_ceil(shares) as u32;
+        let (head, shares) = (u32::from(self.head_start), u64::from(self.shares));
+        let rest = u64::from(self.units - head);
+        let start_of = move |seat: u32| match seat {
+            0 => 0,
+            _ => head + (rest * u64::from(seat).min(shares)).div_ceil(shares) as u32,
+        };
         self.gang
             .seat(seat)
             .share
@@ -138,8 +150,8 @@ pub struct Cursor<'a> {
     pub(super) deal: &'a Deal,
     pub(super) local: &'a Local,
     seat: u32,
-    /// Taken ahead, to be given out next.
-    pub(super) pending: Option<Range<u32>>,
+    /// So many of the job's first units have been taken ahead, to be given out next.
+    pub(super) pending: u32,
     /// Its own share is empty. Looking again would cost a miss, since the caller polls that line.
     is_drained: bool,
     /// A share to look at before any other.
@@ -162,7 +174,7 @@ impl<'a> Cursor<'a> {
             deal,
             local,
             seat,
-            pending: None,
+            pending: 0,
             is_drained: false,
             victim: None,
             is_thorough: is_short || !Rule::Reach.applies(),
@@ -178,13 +190,13 @@ impl<'a> Cursor<'a> {
         Self { is_thorough: true, fewest, ..Self::new(deal, local, seat) }
     }
 
-    /// For the caller, before anyone else can come: so the first unit is its own.
+    /// For the caller, before anyone else can come: so the first unit is its own. Returns how many.
     #[inline]
-    pub(super) fn take_first(&mut self) {
+    pub(super) fn take_first(self) -> u32 {
         let end = self.deal.share(self.seat).left();
         let first = self.amount(end);
         self.deal.share(self.seat).refill(first..end);
-        self.pending = Some(0..first);
+        first
     }
 
     /// A number below the job's seats that no other thread has at the same time.
@@ -196,7 +208,10 @@ impl<'a> Cursor<'a> {
     /// The next units to run, or `None` when this thread's part is over.
     #[inline(always)]
     pub fn take(&mut self) -> Option<Range<u32>> {
-        let units = self.pending.take().or_else(|| self.take_own()).or_else(|| self.steal())?;
+        let units = match std::mem::take(&mut self.pending) {
+            0 => self.take_own().or_else(|| self.steal())?,
+            pending => 0..pending,
+        };
         self.taken += units.len() as u32;
         self.ramp = self.ramp.saturating_mul(4);
         Some(units)
@@ -291,16 +306,14 @@ impl<'a> Cursor<'a> {
     /// Runs one callback with this id.
     #[inline]
     pub fn call(&self, id: u32, callback: impl FnOnce() -> CallbackResult) {
-        self.deal.region.call(self.local, id, callback);
+        let region = &self.deal.region;
+        region.note(region.call(self.local, id, callback));
     }
 
     /// As `call`, for a callback that takes its own units and cannot fail.
     #[inline]
     pub fn call_with(&mut self, id: u32, callback: impl FnOnce(&mut Self)) {
-        let (region, local) = (&self.deal.region, self.local);
-        region.begin_callback(local, id);
-        callback(self);
-        region.end_callback(local, Ok(()));
+        self.deal.region.call(self.local, id, || callback(self));
     }
 
     /// Shows `work` in a trace.
@@ -313,7 +326,7 @@ impl<'a> Cursor<'a> {
     /// Notes that the callback of a unit below the job's seats has ended, so that it may be recalled.
     #[inline]
     pub fn note_end(&self, unit: u32) {
-        self.deal.gang.seat(unit).unit_ended_in.store(self.deal.round.serial(), Release);
+        self.deal.gang.seat(unit).unit_ended_in.0.store(self.deal.round.serial(), Release);
     }
 
     #[inline]

@@ -43,13 +43,18 @@ unsafe impl Send for JobRef {}
 unsafe impl Sync for JobRef {}
 
 #[derive(Default)]
-#[repr(align(128))]
+#[repr(C, align(128))]
 pub struct Seat {
     pub door: Door,
     pub share: Share,
     /// The serial number of the last round whose unit of this number has ended, if the job notes that.
-    pub unit_ended_in: AtomicU64,
+    pub unit_ended_in: OwnLine,
 }
+
+/// Writing beside a door that the caller is polling would cost two transfers.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct OwnLine(pub AtomicU64);
 
 /// What the caller writes in every job, and others seldom read.
 #[derive(Default)]

@@ -12,7 +12,7 @@ use crate::os::clock::{MICROSECOND, MILLISECOND, Nanos};
 use crate::rules::Rule;
 
 /// What it costs to use any helper, even one that spins on the next core: about five cache misses.
-const HAND_OVER: Nanos = 250;
+pub(super) const HAND_OVER: Nanos = 250;
 /// What each further helper adds: a reader of the job's lines, and a door to look at.
 const PER_THREAD: Nanos = 25;
 /// What those five misses cost more between two caches.
@@ -21,7 +21,7 @@ const BETWEEN_CACHES: Nanos = 400;
 /// must fit in the half of the work that it saves.
 pub const WORTH_A_WAKE: Nanos = 70 * MICROSECOND;
 /// More work than this lasts several time slices, so part of a contended core is still a gain.
-pub(super) const WORTH_A_CONTENDED_CORE: Nanos = 10 * MILLISECOND;
+const WORTH_A_CONTENDED_CORE: Nanos = 10 * MILLISECOND;
 /// A caller that shares a job may lose this much to cache misses, in what looks like work. So
 /// less than this is not worth sharing.
 const NOISE: Nanos = 3 * HAND_OVER;

@@ -1,5 +1,6 @@
 //! A worker's life: it polls its seat, its orders and the board, and sleeps when nothing comes.
 
+use std::cell::OnceCell;
 use std::hint::spin_loop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use super::local::Local;
 use super::pool::Pool;
 use super::region::{Arrival, OwnerId, Region};
 use super::spin::{LastJob, Spin};
-use super::worker::{Order, Reserved, Worker};
+use super::worker::{Order, Worker};
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, Nanos};
 use crate::os::signals::SignalMask;
 use crate::os::thread::yield_core;
@@ -22,6 +23,8 @@ use crate::rules::Rule;
 const SHORTEST_SPIN: Nanos = 30 * MICROSECOND;
 /// After a longer gap, a wake-up delays the next job by a percent or two of the gap.
 const LONGEST_SPIN: Nanos = 2 * MILLISECOND;
+/// For a worker that should stay awake while its caller is preempted.
+const TIME_SLICES: Nanos = 10 * MILLISECOND;
 /// What other runtimes spin for.
 const FIXED_SPIN: Nanos = 100 * MICROSECOND;
 /// Between two idle workers' answers to the board. A count of pauses would vary tenfold among CPUs.
@@ -45,7 +48,7 @@ pub fn run(pool: &'static Pool, class: &'static Class, worker: &'static Worker, 
         seen: None,
         patience: SHORTEST_SPIN,
         idle_since: now,
-        home: None,
+        homes: Default::default(),
         is_over: false,
     };
     while !idler.is_over {
@@ -74,8 +77,8 @@ struct Idler<'a> {
     /// Twice the longest recent gap that was worth spinning through.
     patience: Nanos,
     idle_since: Nanos,
-    /// Under MOBILE or not, the CPUs that the settings confine it to.
-    home: Option<(bool, Option<&'static [usize]>)>,
+    /// The CPUs that the settings confine it to, without MOBILE and with it.
+    homes: [OnceCell<Option<&'static [usize]>>; 2],
     is_over: bool,
 }
 
@@ -148,11 +151,11 @@ impl Idler<'_> {
             gang.enter(seat, first, |job| {
                 idler.prepare(job.region(), seat == 1);
                 job.serve(seat);
-                if idler.worker.thread.note_cpu() {
-                    gang.terms.is_unsorted.store(true, Relaxed);
-                }
                 !idler.pool.is_crowded()
             });
+            if idler.worker.thread.note_cpu() {
+                gang.terms.is_unsorted.store(true, Relaxed);
+            }
         });
         true
     }
@@ -197,11 +200,11 @@ impl Idler<'_> {
                 function();
                 idler.worker.is_drafted.store(false, Relaxed);
             }
-            Order::Help(gang, arrival) => {
+            Order::Help(gang) => {
                 // The gang may have gone on to another job.
                 let suits =
                     |it: &Visitor| idler.worker.serves(it.job().region().owner(), idler.class);
-                visitor = gang.visit().filter(suits).inspect(|it| idler.help(it, arrival));
+                visitor = gang.visit().filter(suits).inspect(|it| idler.help(it, Arrival::Sent));
             }
             Order::Exit => idler.is_over = true,
         });
@@ -226,7 +229,8 @@ impl Idler<'_> {
             };
             gang.is_of(class) && worker.serves(gang.owner(), class) && !is_rival()
         };
-        if !pool.board.wanted().any(|gang| suits(&gang)) {
+        let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
+        if !is_wanted() {
             return false;
         }
         // In turn, so that those who are not needed find that out by a load.
@@ -234,17 +238,12 @@ impl Idler<'_> {
         while clock::now() < until && worker.lease.state() == state {
             spin_loop();
         }
-        let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
         let Some(reserved) = worker.reserve(&pool.board, None, |_| is_wanted()) else {
             return false;
         };
         let is_for_me = |job: &Region| worker.serves(job.owner(), class);
         let visitor =
             pool.board.wanted().filter(suits).find_map(|gang| pool.board.visit(gang, is_for_me));
-        self.help_as_guest(reserved, visitor, now)
-    }
-
-    fn help_as_guest(&mut self, reserved: Reserved, visitor: Option<Visitor>, now: Nanos) -> bool {
         let Some(visitor) = visitor else {
             reserved.release();
             return false;
@@ -271,10 +270,10 @@ impl Idler<'_> {
     #[inline]
     fn working(&mut self, now: Nanos, work: impl FnOnce(&mut Self)) {
         let gap = now.saturating_sub(self.idle_since);
-        let patience =
-            if gap > LONGEST_SPIN { self.patience / 2 } else { self.patience.max(2 * gap) };
+        let longest = if self.last.helpers_spin { TIME_SLICES } else { LONGEST_SPIN };
+        let patience = if gap > longest { self.patience / 2 } else { self.patience.max(2 * gap) };
         let patience = if Rule::Gaps.applies() { patience } else { FIXED_SPIN };
-        self.patience = patience.clamp(SHORTEST_SPIN, LONGEST_SPIN);
+        self.patience = patience.clamp(SHORTEST_SPIN, longest);
         // A new reading of the clock would delay the work.
         let time = &self.local.observer.time;
         let mark = time.end_of_spin();
@@ -298,10 +297,8 @@ impl Idler<'_> {
         self.take_on_signals(signals);
         if self.local.binding.get().is_none_or(|(_, bound_for)| bound_for != owner) {
             let is_mobile = self.pool.is_mobile();
-            let known = self.home.filter(|&(was_mobile, _)| was_mobile == is_mobile);
-            let (_, cpus) =
-                *self.home.insert(known.unwrap_or_else(|| (is_mobile, self.find_home(is_mobile))));
-            self.local.bind(cpus);
+            let home = self.homes[usize::from(is_mobile)].get_or_init(|| self.find_home(is_mobile));
+            self.local.bind(*home);
         }
     }
 

@@ -3,7 +3,6 @@
 //! The caller releases its workers and starts at once. When it has nothing left to take, it joins: it
 //! takes over from the workers that have not come, and waits only for those that have.
 
-use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::cursor::{Cursor, Deal};
@@ -16,7 +15,7 @@ use super::local::Local;
 use super::plan::{Concurrency, Plan};
 use super::pool::Pool;
 use super::recruit::{Client, Refusal, Retry};
-use super::region::{Arrival, Backlog, Context, Region, Shared};
+use super::region::{Arrival, Backlog, Region, Shared};
 use super::worker::Order;
 use crate::error::CallbackResult;
 use crate::observe::{Kind, Mark};
@@ -48,12 +47,12 @@ pub struct Job<W> {
 #[must_use]
 pub struct Started {
     lead: Lead,
-    outer: Context,
     footprint: Footprint,
     mark: Mark,
     /// When its caller could begin its own part.
     at: Nanos,
-    first: Option<Range<u32>>,
+    /// The units that it has taken and has yet to run.
+    first: u32,
 }
 
 impl<W: Work> Job<W> {
@@ -82,7 +81,7 @@ impl<W: Work> Job<W> {
         region.gang = lead.gang.index;
         region.needed = if plan.is_at_start() { plan.seats as u16 } else { 0 };
         region.helpers_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
-            && Rule::OwnCore.applies();
+            && Rule::StayAwake.applies();
         region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();
         Self { work, deal: Deal::new(plan, lead, shares, region) }
     }
@@ -93,10 +92,9 @@ impl<W: Work> Job<W> {
     /// `lead` is the one that the job was made with. The job stays in place until `finish` returns.
     #[inline(always)]
     pub unsafe fn start(&self, local: &Local, lead: Lead) -> Started {
-        let mut cursor = Cursor::new(&self.deal, local, 0);
-        cursor.take_first();
+        let first = Cursor::new(&self.deal, local, 0).take_first();
         // SAFETY: by this function's contract.
-        Started { first: cursor.pending, ..unsafe { self.open(local, lead) } }
+        Started { first, ..unsafe { self.open(local, lead) } }
     }
 
     /// # Safety
@@ -115,7 +113,7 @@ impl<W: Work> Job<W> {
         }
         let at = if lead.demand.threads > 1 { clock::now() } else { lead.began };
         let mark = local.observer.time.mark(lead.began);
-        Started { lead, outer: local.context.get(), footprint, mark, at, first: None }
+        Started { lead, footprint, mark, at, first: 0 }
     }
 
     /// Runs the caller's part, and waits for the others.
@@ -137,7 +135,7 @@ impl Started {
     /// The caller will run the first unit by itself.
     #[inline]
     pub fn keep_first_unit(&mut self) {
-        self.first = None;
+        self.first = 0;
     }
 }
 
@@ -161,6 +159,7 @@ struct Joining<'a> {
     /// The caller's time in callbacks, and when it last came out of them.
     worked: Nanos,
     now: Nanos,
+    /// For long enough to be worth a reading of the clock.
     has_waited: bool,
     recalls: u8,
 }
@@ -170,8 +169,7 @@ impl Deal {
     fn finish(&self, local: &Local, work: &dyn Work, started: &Started) -> CallbackResult {
         let Started { lead, at, .. } = started;
         let mut cursor = Cursor::new(self, local, 0);
-        cursor.taken = started.first.is_none().into();
-        cursor.pending = started.first.clone();
+        (cursor.pending, cursor.taken) = (started.first, (started.first == 0).into());
         let mut joining = Joining {
             deal: self,
             work,
@@ -188,7 +186,6 @@ impl Deal {
         }
         let ended = if joining.has_waited { clock::now() } else { joining.now };
         self.region.mark_join();
-        local.context.set(started.outer);
         lead.end(local, ended);
         local.observer.time.worked(started.mark, ended);
         if let Some(forecast) = &lead.forecast {
@@ -261,7 +258,7 @@ impl Joining<'_> {
             }
             seat = if presence == Presence::GroupLeft { after(seat) } else { seat + 1 };
         }
-        self.has_waited |= round.width() > 1 || self.deal.guests.seated.load(Relaxed) > 1;
+        self.has_waited |= self.deal.guests.seated.load(Relaxed) > round.width();
         while self.answer_recall() || !region.close(self.cursor.local, gang, || self.is_recalled())
         {
         }
@@ -282,14 +279,13 @@ impl Joining<'_> {
                 presence => {
                     let helper = gang.listed(seat).map(|index| &Pool::get().worker(index).thread);
                     let is_over = || door.presence(round).has_left() || self.is_recalled();
-                    region.wait(
+                    self.has_waited |= region.wait(
                         self.cursor.local,
                         helper,
                         presence == Presence::Inside,
                         is_over,
                         || door.watch(round),
                     );
-                    self.has_waited = true;
                     self.answer_recall();
                 }
             }
@@ -328,7 +324,7 @@ impl<W: Work> Shared for Job<W> {
     fn serve_again(&self, seat: u32, serial: u64) {
         let deal = &self.deal;
         let is_recalled = deal.round.serial() == serial && seat < deal.round.width();
-        let has_ended = || deal.gang.seat(seat).unit_ended_in.load(Acquire) == serial;
+        let has_ended = || deal.gang.seat(seat).unit_ended_in.0.load(Acquire) == serial;
         if is_recalled && has_ended() && deal.gang.seat(seat).door.enter_as_guest(deal.round) {
             Local::with(|local| {
                 deal.region
@@ -434,7 +430,7 @@ fn fill_seats_of(
                 Err(_) => {}
             }
         };
-        reserved.order(&pool.budget, Order::Help(gang, Arrival::Sent));
+        reserved.order(&pool.budget, Order::Help(gang));
     }
     Ok(false)
 }

@@ -20,6 +20,7 @@ impl Region {
     }
 
     /// Waits until `is_over`. `watch` arranges for this thread to be unparked then, or returns false.
+    /// Returns whether the wait was long.
     #[inline]
     pub(super) fn wait(
         &self,
@@ -28,15 +29,17 @@ impl Region {
         has_started: bool,
         mut is_over: impl FnMut() -> bool,
         watch: impl Fn() -> bool,
-    ) {
+    ) -> bool {
         let (pool, mut spin) = (Pool::get(), Spin::for_helper(local, helper, has_started));
+        let mut has_helped = false;
         while !is_over() {
             if pool.wants_helpers() && self.help_inner_job(local) {
-                spin = Spin::for_helper(local, helper, has_started);
+                (spin, has_helped) = (Spin::for_helper(local, helper, has_started), true);
             } else if !spin.keep_on() && watch() && self.sleep(local, &mut is_over) {
-                return;
+                break;
             }
         }
+        has_helped || spin.now() != 0
     }
 
     /// Waits for the job's guests and closes its advert, unless `is_interrupted` first.

@@ -5,9 +5,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::board::MAX_GANGS;
+use super::callbacks::Counted;
 use super::class::Class;
 use super::gang::Gang;
-use super::history::{Demand, Forecast};
+use super::history::{Demand, Forecast, WORTH_A_WAKE};
 use super::leasing::Leasing;
 use super::local::Local;
 use super::monitor;
@@ -15,6 +16,7 @@ use super::plan::{Concurrency, Plan, Portion};
 use super::pool::Pool;
 use super::recruit::{Client, Refusal, Retry};
 use crate::os::clock::{self, Nanos};
+use crate::protocol::lease::{Rest, State};
 use crate::protocol::seat::Round;
 
 /// Loops inside more than this many of one thread's jobs run inline. Others' threads start afresh.
@@ -35,10 +37,7 @@ pub struct Lead {
     pub(super) demand: Demand,
     /// The most threads that may take part by choice.
     pub(super) width: u32,
-    /// Threads that it has added to the budget, and whether as a caller.
-    counted: i32,
-    is_caller: bool,
-    was_counted: bool,
+    counted: Counted,
     is_watched: bool,
 }
 
@@ -49,6 +48,19 @@ impl Local {
     pub fn is_nested_too_deeply(&self) -> bool {
         let is_short_of_stack = || (1..self.stack().size / 2).contains(&self.stack().left());
         self.in_region() && (self.open_jobs.get() >= DEEPEST_NESTING || is_short_of_stack())
+    }
+
+    /// After a pause this thread is about to look at its traits, which can overlap a worker's waking.
+    #[cold]
+    fn wake_ahead(&self, plan: &Plan) {
+        let (pool, work) = (Pool::get(), self.history.forecast(plan.origin, plan.size).work());
+        if (plan.is_at_start() || work >= Some(WORTH_A_WAKE))
+            && pool.budget.room() > 1
+            && let Some(gang) = self.gangs.borrow().get(self.open_jobs.get() as usize)
+        {
+            let is_first = |it: State| it.is_idle_at(gang.place(1)) && it.rest() == Rest::Asleep;
+            pool.workers().find(|it| is_first(it.lease.state())).map(|it| it.wake(&pool.budget));
+        }
     }
 
     #[inline]
@@ -71,7 +83,11 @@ impl Lead {
     /// Gets the threads that the job must have, and those that it is worth.
     #[inline(always)]
     pub fn new(local: &Local, plan: &Plan) -> Result<Self, Refusal> {
-        let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0);
+        let began = clock::now();
+        if plan.width > 1 && local.has_paused(began) {
+            local.wake_ahead(plan);
+        }
+        let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0, began);
         let Client { pool, class, .. } = lead.client;
         lead.data = plan.origin.data;
         if let Concurrency::AtStart { keeps_threads, retries, .. } = plan.concurrency {
@@ -82,7 +98,7 @@ impl Lead {
         } else {
             lead.weigh(local, plan, class);
             // An inner job would only take workers from the outer one, which wants them back.
-            lead.engage(if lead.is_caller { lead.demand.threads } else { 1 });
+            lead.engage(if lead.counted.is_caller { lead.demand.threads } else { 1 });
             if lead.round.width() > 1 {
                 let mut leasing = Leasing::new(local, lead.client, lead.gang, lead.began);
                 lead.round = lead.round.with(leasing.optional(lead.demand), leasing.has_sleepers);
@@ -107,22 +123,16 @@ impl Lead {
     /// For a job that leases nobody. The budget counts so many `foreign` threads with this one.
     #[inline]
     pub(super) fn unleased(local: &Local, seats: u32, foreign: u32, is_caller: bool) -> Self {
-        let mut lead = Self::alone(local, seats, is_caller, foreign);
+        let mut lead = Self::alone(local, seats, is_caller, foreign, clock::now());
         lead.engage(1);
         lead
     }
 
     #[inline(always)]
-    fn alone(local: &Local, seats: u32, is_caller: bool, foreign: u32) -> Self {
-        let (pool, began) = (Pool::get(), clock::now());
+    fn alone(local: &Local, seats: u32, is_caller: bool, foreign: u32, began: Nanos) -> Self {
+        let pool = Pool::get();
         let client = Client { pool, class: local.class(began), owner: local.owner_id() };
-        let was_counted = local.is_counted.replace(true);
-        let counted = foreign as i32 + i32::from(!was_counted);
-        if is_caller {
-            pool.budget.add_caller(counted, began);
-        } else if counted > 0 {
-            pool.budget.add(counted);
-        }
+        let counted = local.count_in(pool, foreign, is_caller.then_some(began));
         let gang = local.take_gang(pool, seats);
         if local.thread.note_cpu() {
             gang.terms.is_unsorted.store(true, Relaxed);
@@ -138,8 +148,6 @@ impl Lead {
             demand: ALONE,
             width: 1,
             counted,
-            is_caller,
-            was_counted,
             is_watched: false,
         }
     }
@@ -147,8 +155,13 @@ impl Lead {
     #[inline(always)]
     fn engage(&mut self, width: u32) {
         let Client { owner, class, .. } = self.client;
-        self.round =
-            self.gang.engage(owner, class, self.is_caller && self.width > 1, width, self.began);
+        self.round = self.gang.engage(
+            owner,
+            class,
+            self.counted.is_caller && self.width > 1,
+            width,
+            self.began,
+        );
     }
 
     #[inline(always)]
@@ -166,7 +179,7 @@ impl Lead {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lease_all(
         &mut self,
         local: &Local,
@@ -178,7 +191,7 @@ impl Lead {
         loop {
             self.engage(width);
             let mut leasing = Leasing::new(local, self.client, self.gang, self.began);
-            let outcome = match keeps_threads && self.is_caller {
+            let outcome = match keeps_threads && self.counted.is_caller {
                 true => leasing.crew(width),
                 false => leasing.all(width),
             };
@@ -198,14 +211,8 @@ impl Lead {
 
     #[inline(always)]
     pub(super) fn end(&self, local: &Local, now: Nanos) {
-        let pool = self.client.pool;
         self.gang.disengage(self.round, now);
         local.open_jobs.set(local.open_jobs.get() - 1);
-        local.is_counted.set(self.was_counted);
-        if self.is_caller {
-            pool.budget.remove_caller(self.counted);
-        } else if self.counted > 0 {
-            pool.budget.add(-self.counted);
-        }
+        local.count_out(self.client.pool, &self.counted);
     }
 }

@@ -31,6 +31,11 @@ mod history;
 
 mod local;
 
+mod crew;
+mod traits;
+
+mod current;
+
 // Running callbacks, and waiting.
 mod callbacks;
 mod spin;
@@ -59,13 +64,15 @@ mod lent;
 
 pub use beacon::Beacon;
 pub use blocking::Waker;
+pub use callbacks::Entered;
+pub use crew::set_state_destructor;
 pub use cursor::Cursor;
 pub use draft::{draft, spawn};
 pub use history::WORTH_A_WAKE;
 pub use job::{Job, Started, Work, fill_seats, recall};
 pub use lead::Lead;
 pub use lent::run_lent;
-pub use local::{Local, Permit, set_state_destructor};
+pub use local::{Local, Permit};
 pub use monitor::{end_all_threads, end_idle_threads};
 pub use plan::{Concurrency, Plan, Portion};
 pub use pool::Pool;

@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use super::class::Class;
 use super::gang::Gang;
-use super::history::{WORTH_A_CONTENDED_CORE, WORTH_A_WAKE};
+use super::history::WORTH_A_WAKE;
 use super::local::Local;
 use super::pool::Pool;
 use super::recruit::{Client, PAUSE_AFTER_REFUSAL, join_retired, warn_of};
-use super::region::{Arrival, Backlog, OwnerId};
+use super::region::{Backlog, OwnerId};
 use super::worker::{Order, Worker};
 use crate::observe::{self, Counter, Gauges, Totals};
 use crate::os::clock::{self, MILLISECOND, Nanos};
@@ -221,8 +221,6 @@ impl Monitor {
                 job.region().wake_enclosing_callers();
                 if client.call_guest(true) {
                     next_look = SHORTEST_TICK;
-                } else if age > WORTH_A_CONTENDED_CORE {
-                    self.send_contended(gang, client);
                 }
             }
             if let Some(backlog) = job.backlog().filter(|_| age > SHORTEST_TICK / 2) {
@@ -231,18 +229,6 @@ impl Monitor {
             }
         }
         next_look
-    }
-
-    /// Part of a core is better than none.
-    fn send_contended(&self, gang: &'static Gang, client: Client) {
-        for worker in self.workers().filter(|_| !self.pool.is_crowded()) {
-            let suits = |it: State| {
-                it.rest() == Rest::Contended && worker.serves(client.owner, client.class)
-            };
-            if let Some(reserved) = worker.reserve(&self.pool.board, None, suits) {
-                reserved.order(&self.pool.budget, Order::Help(gang, Arrival::Free));
-            }
-        }
     }
 
     /// Work that waits by its own means cannot be told from work that computes, so a job whose backlog
@@ -268,7 +254,7 @@ impl Monitor {
                 is_deadlock || lasted > STARVATION || client.helpers() < backlog.workers;
             let started = || may_start.then(|| client.start().inspect_err(warn_of).ok())?;
             let Some(reserved) = client.find_idle(0).or_else(started) else { return };
-            reserved.order(&self.pool.budget, Order::Help(gang, Arrival::Sent));
+            reserved.order(&self.pool.budget, Order::Help(gang));
         }
         stall.since = now;
     }
@@ -282,6 +268,7 @@ impl Monitor {
         self.workers().count() > size && self.workers().any(Worker::is_in_pool)
     }
 
+    /// And those that a callback has altered, which other callers must not inherit.
     fn end_spare_workers(&self, now: Nanos, is_in_use: bool) {
         for worker in self.workers().collect::<Vec<_>>().into_iter().rev() {
             let is_spare = |state: State| {
@@ -291,7 +278,9 @@ impl Monitor {
                     && worker.is_in_pool()
                     && self.has_spare_workers()
             };
-            worker.retire_if(&self.pool.board, &self.pool.budget, is_spare);
+            let is_altered = worker.is_in_pool() && worker.is_unlike(self.class);
+            let should_end = |state| is_spare(state) || is_altered && worker.is_in_pool();
+            worker.retire_if(&self.pool.board, &self.pool.budget, should_end);
         }
     }
 

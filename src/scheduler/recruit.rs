@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use super::class::Class;
+use super::current::Unstarted;
 use super::idle;
-use super::local::{Local, Unstarted};
+use super::local::Local;
 use super::pool::{Life, MAX_WORKERS, Pool};
 use super::region::OwnerId;
 use super::worker::{Reserved, Worker};
@@ -16,7 +17,7 @@ use crate::log;
 use crate::os::clock::{self, MILLISECOND, Nanos};
 use crate::os::{cancellation, thread};
 use crate::per_process::lock;
-use crate::protocol::lease::{Rest, State};
+use crate::protocol::lease::{Place, Rest, State};
 
 /// How long optional work does without more threads after the system has refused one.
 pub const PAUSE_AFTER_REFUSAL: Nanos = 100 * MILLISECOND;
@@ -98,6 +99,19 @@ pub struct Client {
 }
 
 impl Client {
+    fn workers(self) -> impl Iterator<Item = &'static Worker> {
+        self.pool.workers().filter(move |worker| worker.serves(self.owner, self.class))
+    }
+
+    /// Its idle workers that are in this `rest`, and that no job is counting on.
+    pub fn idle_workers(self, rest: Rest) -> impl Iterator<Item = &'static Worker> {
+        let is_engaged = move |it: Place| self.pool.board.gang(it.gang).is_engaged(it.seat);
+        self.workers().filter(move |worker| {
+            let state = worker.lease.state();
+            !state.is_busy() && state.rest() == rest && !state.place().is_some_and(is_engaged)
+        })
+    }
+
     /// An idle worker, the readiest first, whatever the budget. It looks for a spinner from the `first`
     /// on, so that threads that look at once do not all try the same.
     pub fn find_idle(self, first: usize) -> Option<Reserved> {
@@ -116,9 +130,7 @@ impl Client {
 
     /// How many workers its jobs can count on, now or when they have finished another job.
     pub fn helpers(self) -> u32 {
-        let is_helper =
-            |it: &&Worker| it.serves(self.owner, self.class) && !it.is_drafted.load(Relaxed);
-        self.pool.workers().filter(is_helper).count() as u32
+        self.workers().filter(|it| !it.is_drafted.load(Relaxed)).count() as u32
     }
 
     #[inline]
@@ -180,14 +192,8 @@ impl Client {
 
     /// Wakes one more worker to look at the board, if the budget has room. Returns whether it did.
     pub fn call_guest(self, may_start: bool) -> bool {
-        let is_sleeper = |worker: &&Worker| {
-            let state = worker.lease.state();
-            state.rest() == Rest::Asleep
-                && !state.is_busy()
-                && worker.serves(self.owner, self.class)
-        };
         self.pool.budget.room() > 0
-            && (self.pool.workers().filter(is_sleeper).any(|worker| worker.wake(&self.pool.budget))
+            && (self.idle_workers(Rest::Asleep).any(|worker| worker.wake(&self.pool.budget))
                 || may_start
                     && self.lacks_helpers()
                     && self.start_helper().map(Reserved::release).is_some())

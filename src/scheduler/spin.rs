@@ -8,6 +8,7 @@ use super::local::Local;
 use super::pool::Pool;
 use super::thread::Thread;
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, Nanos};
+use crate::os::thread::yield_core;
 use crate::rules::Rule;
 use crate::settings::WaitPolicy;
 
@@ -38,6 +39,8 @@ pub struct Spin<'a> {
     /// Jobs can do without this thread.
     is_optional: bool,
     yields_left: u32,
+    /// Until its patience ends: see `Region::helpers_spin`.
+    stays_awake: bool,
     patience: Nanos,
     rounds_left: u32,
     /// 0 until the clock has been read.
@@ -72,10 +75,11 @@ impl<'a> Spin<'a> {
     /// For an idle worker, whose next job is likely to be like its last.
     #[inline]
     pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
-        let mut spin = Self::new(local, last.caller, !last.helpers_spin, patience);
+        let mut spin = Self::new(local, last.caller, true, patience);
+        spin.stays_awake = last.helpers_spin && !spin.pool.is_crowded();
         (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, last.members == 0);
         (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK.max(last.members), now, now);
-        if spin.may_probe && local.contention.is_probe_due(now) {
+        if local.contention.is_probe_due(now) {
             (spin.rounds_left, spin.next_probe) = (0, 0);
         }
         spin
@@ -99,6 +103,7 @@ impl<'a> Spin<'a> {
             may_probe,
             is_optional: false,
             yields_left: u32::MAX,
+            stays_awake: false,
             patience,
             rounds_left: 0,
             began: 0,
@@ -159,9 +164,13 @@ impl<'a> Spin<'a> {
         let mut goes_on = true;
         if is_probe {
             self.next_probe = waited + FIRST_PROBE.max(waited / 2);
-            goes_on = is_in_the_way || !self.peer_has_stopped();
+            goes_on = is_in_the_way || self.stays_awake || !self.peer_has_stopped();
         }
-        if goes_on && (is_in_the_way || is_probe && self.may_probe) {
+        let yields = goes_on && (is_in_the_way || is_probe && self.may_probe);
+        if yields && self.stays_awake {
+            self.local.contention.note_wake_up(self.now);
+            yield_core();
+        } else if yields {
             self.yields_left -= u32::from(is_in_the_way);
             goes_on = self.yields_left > 0
                 && Rule::Yield.applies()

@@ -13,7 +13,7 @@ use super::board::Board;
 use super::budget::Budget;
 use super::class::Class;
 use super::gang::Gang;
-use super::region::{Arrival, OwnerId};
+use super::region::OwnerId;
 use super::thread::Thread;
 use crate::os::signals::SignalMask;
 use crate::protocol::lease::{Lease, Place, Reservation, Rest, State};
@@ -22,8 +22,8 @@ use crate::protocol::lease::{Lease, Place, Reservation, Rest, State};
 #[derive(Clone, Copy)]
 pub enum Order {
     Call(fn(), SignalMask),
-    /// Help the job of this gang.
-    Help(&'static Gang, Arrival),
+    /// Help the job of this gang, which cannot go on without it.
+    Help(&'static Gang),
     Exit,
 }
 
@@ -83,6 +83,11 @@ impl Worker {
     #[inline]
     pub fn is_of(&self, class: &Class) -> bool {
         self.class.load(Relaxed) == ptr::from_ref(class).addr()
+    }
+
+    /// Whether a callback has changed its thread's priority or CPUs. It makes a few system calls.
+    pub fn is_unlike(&self, class: &Class) -> bool {
+        self.thread.id().is_some_and(|id| !class.describes(id, self.thread.is_bound.load(Relaxed)))
     }
 
     /// Whether it may work for `client`. One that is kept has to, even if its owner has changed class.

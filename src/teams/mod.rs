@@ -49,7 +49,7 @@ impl<M: Members> Work for Team<M> {
 }
 
 /// Gets the threads of a team of `size`.
-#[inline]
+#[inline(always)]
 fn assemble(
     local: &Local,
     size: u32,

@@ -9,11 +9,11 @@ use std::mem::MaybeUninit;
 use super::{Members, Team, assemble};
 use crate::error::Error;
 use crate::observe::{Kind, OpenSpan};
-use crate::scheduler::{Concurrency, Job, Local, Origin, Started};
+use crate::scheduler::{Concurrency, Entered, Job, Local, Origin, Started};
 
 pub struct OpenTeam<M> {
     job: Job<Team<M>>,
-    caller: Cell<Option<(Started, Option<OpenSpan>)>>,
+    caller: Cell<Option<(Started, Entered, Option<OpenSpan>)>>,
 }
 
 /// Room for a team, which its caller may keep between teams.
@@ -36,11 +36,12 @@ impl<M: Members> OpenTeam<M> {
         let (plan, lead) = assemble(local, size, concurrency, origin)?;
         let job = Job::new(local, &plan, &lead, Team(members));
         let team = &*room.write(Self { job, caller: Cell::new(None) });
+        let region = team.job.region();
         // SAFETY: by this function's contract.
-        let mut started = unsafe { team.job.start(local, lead) };
+        let (mut started, entered) =
+            unsafe { (team.job.start(local, lead), region.enter(local, 0)) };
         started.keep_first_unit();
-        team.job.region().begin_callback(local, 0);
-        team.caller.set(Some((started, local.observer.open_span(|| team.job.region().label))));
+        team.caller.set(Some((started, entered, local.observer.open_span(|| region.label))));
         Ok(())
     }
 
@@ -52,9 +53,9 @@ impl<M: Members> OpenTeam<M> {
     pub unsafe fn close(local: &Local, room: *mut Room<M>) {
         // SAFETY: by this function's contract.
         let team = unsafe { (*room).assume_init_ref() };
-        let (started, span) = team.caller.take().expect("the team has started");
+        let (started, entered, span) = team.caller.take().expect("the team has started");
         local.observer.close_span(span, Kind::Team, 0);
-        team.job.region().end_callback(local, Ok(()));
+        entered.leave(local);
         // SAFETY: `open` started it, and nobody borrows the team once it has finished.
         unsafe {
             _ = team.job.finish(local, started);

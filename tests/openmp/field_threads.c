@@ -104,6 +104,38 @@ CASE(workers_have_their_callers_priority) {
   }
 }
 
+static int32_t lower_own_priority(void* niceness) {
+  if (omp_get_thread_num() > 0) {
+    CHECK_OK(setpriority(PRIO_PROCESS, (id_t)gettid(), *(int*)niceness));
+  }
+  return 0;
+}
+
+static int32_t lower_members_priority(void* niceness) {
+  in_each_omp_member(3, lower_own_priority, niceness);
+  return 0;
+}
+
+static bool has_thread_of_niceness(int niceness) {
+  thread_list threads = other_threads();
+  bool found = false;
+  for (int i = 0; i < threads.count; i++) {
+    errno = 0;
+    found |= getpriority(PRIO_PROCESS, (id_t)threads.ids[i]) == niceness && errno == 0;
+  }
+  return found;
+}
+
+CASE(a_worker_that_a_task_has_altered_leaves_the_pool, STRICT) {
+  int own = getpriority(PRIO_PROCESS, 0), lower = own + 1;
+  if (own == 19) {
+    skip("needs a priority that can be lowered");
+  }
+  CHECK_OK(finish(start(lower_members_priority, &lower)));
+  AWAIT(!has_thread_of_niceness(lower));
+  in_each_omp_member(DEFAULT_CPUS, expect_niceness, &own);
+}
+
 static int expect_allowed_cpus(const cpu_set_t* mask) {
   cpu_set_t within;
   CPU_AND(&within, mask, &machine.cpus);

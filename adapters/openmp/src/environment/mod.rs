@@ -59,7 +59,6 @@ pub struct Environment {
 /// `TREADLE_OMP_TEAMS`
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Teams {
-    Auto,
     Strict,
     Flexible,
 }

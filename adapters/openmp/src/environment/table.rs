@@ -38,7 +38,7 @@ pub fn defaults() -> Environment {
         num_teams: 0,
         teams_thread_limit: 0,
         target_offload: Offload::Default,
-        teams: Teams::Auto,
+        teams: Teams::Strict,
         stack_size: 0,
         least_stack_size: 0,
         wait_policy: "auto",
@@ -105,9 +105,8 @@ pub const ROWS: &[Row] = &[
               `auto`: strict.",
         apply: |env, given| {
             env.teams = match word(given.text, &["auto", "strict", "flexible"])? {
-                "strict" => Teams::Strict,
                 "flexible" => Teams::Flexible,
-                _ => Teams::Auto,
+                _ => Teams::Strict,
             };
             Ok(())
         },
