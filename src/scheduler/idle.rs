@@ -48,6 +48,7 @@ pub fn run(pool: &'static Pool, class: &'static Class, worker: &'static Worker, 
         seen: None,
         patience: SHORTEST_SPIN,
         idle_since: now,
+        held_until: now,
         homes: Default::default(),
         is_over: false,
     };
@@ -77,6 +78,8 @@ struct Idler<'a> {
     /// Twice the longest recent gap that was worth spinning through.
     patience: Nanos,
     idle_since: Nanos,
+    /// Its teammates may have a unit more than it had, so its lease also holds for half its last work.
+    held_until: Nanos,
     /// The CPUs that the settings confine it to, without MOBILE and with it.
     homes: [OnceCell<Option<&'static [usize]>>; 2],
     is_over: bool,
@@ -218,10 +221,7 @@ impl Idler<'_> {
         if pool.is_crowded() || state.rest() != Rest::Spinning {
             return false;
         }
-        let is_held = |place: Place| {
-            let has_rivals = pool.budget.rivals() > 1 && !is_last_look && Rule::Lease.applies();
-            has_rivals && place.seat < pool.budget.share() && now < self.idle_since + LEASE_HOLDS
-        };
+        let is_held = |place| !is_last_look && now < self.held_until && pool.is_in_share(place);
         let held_by = state.place().filter(|&place| is_held(place)).map(|place| place.gang);
         let suits = |gang: &&Gang| {
             let is_rival = || {
@@ -279,6 +279,7 @@ impl Idler<'_> {
         let mark = time.end_of_spin();
         work(self);
         self.idle_since = clock::now();
+        self.held_until = self.idle_since + LEASE_HOLDS + self.idle_since.saturating_sub(now) / 2;
         time.worked(mark, self.idle_since);
         time.begin_spin(self.idle_since);
     }

@@ -43,7 +43,8 @@ pub struct Leasing<'a> {
     takes_contended: bool,
     /// Other callers' shares are left to them.
     is_optional: bool,
-    /// How far the search has come: passes times workers.
+    /// The ranks of worker that are still to be searched for, as bits, and how far the lowest has come.
+    ranks: u8,
     searched: usize,
     pub has_sleepers: bool,
 }
@@ -61,6 +62,7 @@ impl<'a> Leasing<'a> {
             wakes,
             takes_contended: true,
             is_optional: false,
+            ranks: 1,
             searched: 0,
             has_sleepers: false,
         }
@@ -140,7 +142,9 @@ impl<'a> Leasing<'a> {
     fn fill_from(&mut self, mut seat: u32, wanted: u32) -> Result<u32, Refusal> {
         let mut end = wanted;
         while seat < end {
-            let mut found = self.recruit(wanted)?;
+            // Beyond its share it could find only rivals' workers, who come as guests when they may.
+            let is_vain = self.wakes <= 0 && seat >= self.client.pool.budget.share();
+            let mut found = if is_vain { None } else { self.recruit(wanted)? };
             while found.is_none() {
                 end -= 1;
                 if end == seat {
@@ -165,7 +169,6 @@ impl<'a> Leasing<'a> {
     /// A worker that has none of the seats below `wanted`: awake rather than asleep, near rather than
     /// far, and new in the last resort.
     fn recruit(&mut self, wanted: u32) -> Result<Option<Reserved>, Refusal> {
-        const PASSES: usize = 4;
         let pool = self.client.pool;
         if self.gang.index >= MAX_GANGS {
             return if self.is_optional { Ok(None) } else { Err(Refusal::Full) };
@@ -173,26 +176,25 @@ impl<'a> Leasing<'a> {
         if self.is_optional && self.wakes <= 0 && self.now < self.local.next_search.get() {
             return Ok(None);
         }
-        let is_taken = |state: State| match state.place() {
-            Some(Place { gang, seat }) if gang == self.gang.index => (1..wanted).contains(&seat),
-            Some(place) => {
-                self.is_optional && state.rest() == Rest::Spinning && self.is_rivals(place)
+        while self.ranks != 0 {
+            let turn = self.ranks.trailing_zeros();
+            while self.searched < pool.workers.len() {
+                let worker = pool.workers.get(self.searched);
+                let state = worker.lease.state();
+                self.searched += 1;
+                if self.is_taken(state, wanted) || state.is_busy() || !self.may_use(state.rest()) {
+                    continue;
+                }
+                let rank = 2 * u32::from(state.rest() != Rest::Spinning)
+                    + u32::from(self.distance(worker) > 0);
+                if rank > turn {
+                    self.ranks |= 1 << rank;
+                } else if let Some(found) = self.reserve(worker, |it| !self.is_taken(it, wanted)) {
+                    return Ok(Some(found));
+                }
             }
-            None => false,
-        };
-        let count = pool.workers.len();
-        for step in self.searched..PASSES * count {
-            let (worker, pass) = (pool.workers.get(step % count), step / count);
-            let is_in_turn = |state: State| pass >= 2 || state.rest() == Rest::Spinning;
-            let is_near = || pass % 2 == 1 || self.distance(worker) == 0;
-            if let Some(found) =
-                self.reserve(worker, |it| is_in_turn(it) && !is_taken(it) && is_near())
-            {
-                self.searched = step + 1;
-                return Ok(Some(found));
-            }
+            (self.ranks, self.searched) = (self.ranks & (self.ranks - 1), 0);
         }
-        self.searched = usize::MAX;
         if self.is_optional && (self.wakes <= 0 || !self.client.lacks_helpers()) {
             self.local.next_search.set(self.now + SEARCH_EVERY);
             self.wakes = self.wakes.min(0);
@@ -203,18 +205,20 @@ impl<'a> Leasing<'a> {
         if self.is_optional { Ok(starter.start_helper()) } else { starter.start().map(Some) }
     }
 
+    #[inline]
+    fn is_taken(&self, state: State, wanted: u32) -> bool {
+        state.place().is_some_and(|place| match place.gang == self.gang.index {
+            true => (1..wanted).contains(&place.seat),
+            false => self.is_optional && state.rest() == Rest::Spinning && self.is_rivals(place),
+        })
+    }
+
     /// Whether the seat is within the share of a caller that is likely to want it again soon.
-    fn is_rivals(&self, Place { gang, seat }: Place) -> bool {
-        let pool = self.client.pool;
-        let notice = &pool.board.gang(gang).notice;
-        let is_active = || {
-            notice.engagement.round().width() > 0
-                || self.now < notice.stamp.load(Relaxed) + LEASE_HOLDS
-        };
-        pool.budget.rivals() > 1
-            && seat < pool.budget.share()
-            && Rule::Lease.applies()
-            && is_active()
+    fn is_rivals(&self, place: Place) -> bool {
+        let notice = &self.client.pool.board.gang(place.gang).notice;
+        self.client.pool.is_in_share(place)
+            && (notice.engagement.round().width() > 0
+                || self.now < notice.stamp.load(Relaxed) + LEASE_HOLDS)
     }
 
     fn seat(&self, seat: u32, Reserved { worker, reservation }: Reserved) -> Rest {
@@ -269,8 +273,8 @@ impl<'a> Leasing<'a> {
                         .map(|it| self.seat(seat, it));
                 }
             }
-            self.local.next_sorting.set(self.now + SORT_EVERY);
         }
+        self.local.next_sorting.set(self.now + SORT_EVERY);
         self.gang.terms.is_unsorted.store(false, Relaxed);
     }
 
@@ -328,7 +332,7 @@ impl<'a> Leasing<'a> {
         width: u32,
     ) -> Result<(), Refusal> {
         let (crew_id, mut new) = (self.crew.take(), Vec::new());
-        (self.client.owner, self.searched) = (OwnerId::ANYONE, 0);
+        (self.client.owner, self.ranks, self.searched) = (OwnerId::ANYONE, 1, 0);
         let mut outcome = Ok(());
         while outcome.is_ok() && crew.len() + new.len() + 1 < width as usize {
             outcome = self.recruit(0).map(|found| new.extend(found));

@@ -23,6 +23,8 @@ use crate::os::thread::{self, JoinHandle};
 use crate::os::{affinity, cancellation, code, fork};
 use crate::per_process::{PerProcess, lock};
 use crate::protocol::Roll;
+use crate::protocol::lease::Place;
+use crate::rules::Rule;
 use crate::settings::{Backend, Chosen, Settings};
 use crate::topology::{Layout, UsableCores, fast_cores};
 use crate::{backends, config};
@@ -239,6 +241,16 @@ impl Pool {
     #[inline]
     pub fn is_crowded(&self) -> bool {
         self.budget.is_exceeded()
+    }
+
+    /// Whether callers compete, and `place` is within its own caller's share. A guest that stays has seat
+    /// 0, and stands for the first that is empty.
+    #[inline]
+    pub(super) fn is_in_share(&self, Place { gang, seat }: Place) -> bool {
+        let first_empty = || self.board.gang(gang).notice.last_width.load(Relaxed);
+        self.budget.rivals() > 1
+            && (if seat == 0 { first_empty() } else { seat }) < self.budget.share()
+            && Rule::Lease.applies()
     }
 
     /// Has the budget count threads that are being woken, or no longer.
