@@ -125,7 +125,7 @@ impl Drop for Captured {
 }
 
 /// Which sets' start hooks a worker has run: those up to this id.
-#[derive(Default, Clone, Copy)]
+#[derive(Default, Clone, Copy, PartialEq)]
 pub struct StartedSets(u64);
 
 impl StartedSets {

@@ -25,7 +25,7 @@ pub const TEAM_KEEPS_THREADS: u32 = 1;
 pub const TEAM_IS_FLEXIBLE: u32 = 2;
 /// If a thread is refused, fail at once: the caller will settle for a smaller team.
 pub const TEAM_MAY_SHRINK: u32 = 4;
-/// The members spin on each other by their own means, so their threads never yield their cores.
+/// The members spin on each other by their own means, so their threads stay awake between teams.
 pub const TEAM_SPINS: u32 = 8;
 
 pub type MemberFn = unsafe extern "C" fn(ctx: *mut c_void, member: u32);

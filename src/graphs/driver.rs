@@ -17,17 +17,19 @@ use crate::scheduler::{Arrival, Beacon, Local, Permit, Region, Shared, Spin};
 /// Returns when the run is over. A launched run's driver also returns when the workers have nothing
 /// to do for it, or to make way for a task.
 pub fn drive(local: &Local, run: &Run, terms: &Terms, is_launched: bool) {
-    let region = terms.region(local);
-    let precedence = Precedence::claim(terms, region.owner());
-    let job = Job { region, run, terms: *terms, is_launched, precedence, beacon: OnceLock::new() };
-    job.region.as_caller(local, || match terms.is_open {
-        false => job.lead(local, None),
-        true => Beacon::advertising(local, &job, |beacon| job.lead(local, Some(beacon))),
+    terms.with_region(local, |region| {
+        let precedence = Precedence::claim(terms, region.owner());
+        let job =
+            Job { region, run, terms: *terms, is_launched, precedence, beacon: OnceLock::new() };
+        job.region.as_caller(local, || match terms.is_open {
+            false => job.lead(local, None),
+            true => Beacon::advertising(local, &job, |beacon| job.lead(local, Some(beacon))),
+        });
     });
 }
 
 pub struct Job<'a> {
-    pub region: Region,
+    pub region: &'a Region,
     pub run: &'a Run,
     pub terms: Terms,
     pub is_launched: bool,
@@ -155,7 +157,7 @@ impl Permit for Job<'_> {
 
 impl Shared for Job<'_> {
     fn region(&self) -> &Region {
-        &self.region
+        self.region
     }
 
     fn host(&self, _: Arrival, seated: &dyn Fn()) {

@@ -98,7 +98,9 @@ impl Run {
         drop(state);
         let result = station.call(local, || {
             terms.fp_mode.adopt();
-            self.with_hooked(|| self.call(local, &terms.region(local), &terms, node))
+            self.with_hooked(|| {
+                terms.with_region(local, |region| self.call(local, region, &terms, node))
+            })
         });
         let mut state = self.lock();
         self.report_from_afar(&mut state, node, result);

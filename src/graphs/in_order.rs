@@ -18,17 +18,18 @@ pub fn run(
     first: usize,
     should_pause: impl Fn() -> bool,
 ) -> Result<usize, Stop> {
-    let region = terms.region(local);
-    let precedence = Precedence::claim(terms, region.owner());
-    region.as_caller(local, || {
-        for (index, &node) in plan.order.iter().enumerate().skip(first) {
-            if index > first && should_pause() {
-                return Ok(index);
+    terms.with_region(local, |region| {
+        let precedence = Precedence::claim(terms, region.owner());
+        region.as_caller(local, || {
+            for (index, &node) in plan.order.iter().enumerate().skip(first) {
+                if index > first && should_pause() {
+                    return Ok(index);
+                }
+                precedence.be_polite();
+                let result = terms.call(local, region, plan, &[], node);
+                result.map_err(|code| plan.draft.failure(node, code))?;
             }
-            precedence.be_polite();
-            let result = terms.call(local, &region, plan, &[], node);
-            result.map_err(|code| plan.draft.failure(node, code))?;
-        }
-        Ok(plan.order.len())
+            Ok(plan.order.len())
+        })
     })
 }

@@ -235,7 +235,7 @@ impl<'a> Taker<'a> {
             if plan.draft.node(node).is_deferred() && !terms.is_capped() {
                 run.lock().progress.take_off();
             }
-            let result = run.call(local, &job.region, terms, node);
+            let result = run.call(local, job.region, terms, node);
             match plan.link(node) {
                 Some(next) if result.is_ok() && follows_links && may_stay() => node = next,
                 _ => break Some(result),

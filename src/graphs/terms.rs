@@ -94,8 +94,8 @@ impl Terms {
     }
 
     #[inline]
-    pub fn region(&self, local: &Local) -> Region {
-        Region::transparent(local, self.threads)
+    pub fn with_region<R>(&self, local: &Local, work: impl FnOnce(&Region) -> R) -> R {
+        Region::with_transparent(local, self.threads, work)
     }
 
     /// Calls a node, on a thread that has joined `region`. `pendings` is by `deferred_index`.

@@ -113,8 +113,10 @@ impl Local {
 
     #[inline]
     fn run_start_hooks(&self) {
-        if self.worker.is_some() {
-            self.started_hooks.set(self.started_hooks.get().start_new_sets());
+        let Some(worker) = self.worker else { return };
+        let sets = self.started_hooks.get().start_new_sets();
+        if self.started_hooks.replace(sets) != sets {
+            worker.thread.is_customised.store(worker.is_unlike(self.class.get()), Relaxed);
         }
     }
 }
@@ -140,12 +142,13 @@ impl Region {
         }
     }
 
-    /// For callbacks that are not "in a region", wherever their job was started.
+    /// For callbacks that are not "in a region", wherever their job was started. It is only lent, since
+    /// it points to the enclosing one.
     #[inline]
-    pub fn transparent(local: &Local, threads: u32) -> Self {
+    pub fn with_transparent<R>(local: &Local, threads: u32, work: impl FnOnce(&Self) -> R) -> R {
         let mut region = Self::new(local, threads, Origin::new(0, ptr::null_mut()));
         region.context.in_region = false;
-        region
+        work(&region)
     }
 
     /// Runs one callback with this id, on a thread that is the job's caller or inside `as_helper`.

@@ -1,8 +1,8 @@
 //! How a job's units are dealt out, and one thread's way through them.
 //!
-//! Each thread starts with an equal share, the same from run to run, for the caches. When that is
-//! empty it steals. Nobody takes more than it is about to run, so a unit that has not started is always
-//! within another thread's reach.
+//! Each thread starts with an equal share, the same from run to run, for the caches; only the caller of
+//! a short balanced loop takes a little more. When that is empty it steals. Nobody takes more than it is
+//! about to run, so a unit that has not started is always within another thread's reach.
 
 #![forbid(unsafe_code)]
 

@@ -72,7 +72,7 @@ pub struct Run {
     pub worked: Nanos,
     pub own_units: u32,
     pub units: u32,
-    /// Its time from then until the helpers were done.
+    /// Its time from then until the helpers were done, or 0 if that was too short to time.
     pub waited: Nanos,
     pub threads: u32,
     pub wanted_threads: u32,

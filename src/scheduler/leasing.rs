@@ -142,8 +142,9 @@ impl<'a> Leasing<'a> {
     fn fill_from(&mut self, mut seat: u32, wanted: u32) -> Result<u32, Refusal> {
         let mut end = wanted;
         while seat < end {
-            // Beyond its share it could find only rivals' workers, who come as guests when they may.
-            let is_vain = self.wakes <= 0 && seat >= self.client.pool.budget.share();
+            // It would mostly find rivals' workers, and any that are free come as guests.
+            let budget = &self.client.pool.budget;
+            let is_vain = self.wakes <= 0 && seat >= budget.share() && budget.room() <= 0;
             let mut found = if is_vain { None } else { self.recruit(wanted)? };
             while found.is_none() {
                 end -= 1;

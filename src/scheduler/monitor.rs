@@ -1,7 +1,7 @@
 //! The one background thread, of which each class has its own, since it starts workers.
 //!
-//! It gets threads for jobs that last or stall, ends spare workers, and follows the limits. It looks
-//! ever more rarely while there is nothing to do, and sleeps once the pool is idle.
+//! It gets threads for jobs that last or stall, ends spare and altered workers, and follows the
+//! limits. It looks ever more rarely while there is nothing to do, and sleeps once the pool is idle.
 
 #![forbid(unsafe_code)]
 
@@ -268,8 +268,10 @@ impl Monitor {
         self.workers().count() > size && self.workers().any(Worker::is_in_pool)
     }
 
-    /// And those that a callback has altered, which other callers must not inherit.
+    /// And those that a callback has altered, so that other callers do not inherit that for long.
     fn end_spare_workers(&self, now: Nanos, is_in_use: bool) {
+        // Not so under SCHED_RESET_ON_FORK, where every successor would seem altered too.
+        let are_traits_inherited = self.class.describes(0, false);
         for worker in self.workers().collect::<Vec<_>>().into_iter().rev() {
             let is_spare = |state: State| {
                 let has_slept = now > worker.asleep_since.load(Relaxed) + SPARE_LASTS;
@@ -278,8 +280,11 @@ impl Monitor {
                     && worker.is_in_pool()
                     && self.has_spare_workers()
             };
-            let is_altered = worker.is_in_pool() && worker.is_unlike(self.class);
-            let should_end = |state| is_spare(state) || is_altered && worker.is_in_pool();
+            let is_unlike =
+                are_traits_inherited && worker.is_in_pool() && worker.is_unlike(self.class);
+            let is_altered =
+                || is_unlike && worker.is_in_pool() && !worker.thread.is_customised.load(Relaxed);
+            let should_end = |state| is_spare(state) || is_altered();
             worker.retire_if(&self.pool.board, &self.pool.budget, should_end);
         }
     }

@@ -39,8 +39,8 @@ pub struct Spin<'a> {
     /// Jobs can do without this thread.
     is_optional: bool,
     yields_left: u32,
-    /// Until its patience ends: see `Region::helpers_spin`.
-    stays_awake: bool,
+    /// Of the last job: see `Region::helpers_spin`.
+    helpers_spin: bool,
     patience: Nanos,
     rounds_left: u32,
     /// 0 until the clock has been read.
@@ -76,7 +76,7 @@ impl<'a> Spin<'a> {
     #[inline]
     pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
         let mut spin = Self::new(local, last.caller, true, patience);
-        spin.stays_awake = last.helpers_spin && !spin.pool.is_crowded();
+        spin.helpers_spin = last.helpers_spin;
         (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, last.members == 0);
         (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK.max(last.members), now, now);
         if local.contention.is_probe_due(now) {
@@ -103,7 +103,7 @@ impl<'a> Spin<'a> {
             may_probe,
             is_optional: false,
             yields_left: u32::MAX,
-            stays_awake: false,
+            helpers_spin: false,
             patience,
             rounds_left: 0,
             began: 0,
@@ -143,7 +143,7 @@ impl<'a> Spin<'a> {
     #[inline]
     fn is_in_the_way(&self) -> bool {
         self.pool.is_crowded()
-            || (self.may_probe && self.local.contention.seems_to_share_core())
+            || (self.may_probe && !self.helpers_spin && self.local.contention.seems_to_share_core())
             || self.peer.is_some_and(Thread::shares_my_cpu)
     }
 
@@ -161,13 +161,14 @@ impl<'a> Spin<'a> {
             return false;
         }
         let (is_in_the_way, is_probe) = (self.is_in_the_way(), waited >= self.next_probe);
+        let stays_awake = self.helpers_spin && !self.pool.is_crowded();
         let mut goes_on = true;
         if is_probe {
             self.next_probe = waited + FIRST_PROBE.max(waited / 2);
-            goes_on = is_in_the_way || self.stays_awake || !self.peer_has_stopped();
+            goes_on = is_in_the_way || stays_awake || !self.peer_has_stopped();
         }
         let yields = goes_on && (is_in_the_way || is_probe && self.may_probe);
-        if yields && self.stays_awake {
+        if yields && stays_awake {
             self.local.contention.note_wake_up(self.now);
             yield_core();
         } else if yields {

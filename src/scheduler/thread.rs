@@ -22,6 +22,8 @@ pub struct Thread {
     last_cpu: AtomicI32,
     /// Its mask is a place that it was bound to, and not its class's.
     pub is_bound: AtomicBool,
+    /// A start hook has changed its priority or CPUs, as it would a successor's.
+    pub is_customised: AtomicBool,
     /// When it was last found to be getting no CPU time.
     stopped_at: AtomicU64,
 }
@@ -37,6 +39,7 @@ impl Thread {
     pub fn abandon(&self) {
         self.id.store(0, Relaxed);
         self.is_bound.store(false, Relaxed);
+        self.is_customised.store(false, Relaxed);
     }
 
     pub fn id(&self) -> Option<ThreadId> {

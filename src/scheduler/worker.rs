@@ -85,7 +85,7 @@ impl Worker {
         self.class.load(Relaxed) == ptr::from_ref(class).addr()
     }
 
-    /// Whether a callback has changed its thread's priority or CPUs. It makes a few system calls.
+    /// Whether its thread's priority or CPUs have changed. It makes a few system calls.
     pub fn is_unlike(&self, class: &Class) -> bool {
         self.thread.id().is_some_and(|id| !class.describes(id, self.thread.is_bound.load(Relaxed)))
     }
