@@ -17,6 +17,8 @@ use crate::rules::Rule;
 
 /// A yield that is shorter than this ran nobody else.
 const SHORTEST_SWITCH: Nanos = 2 * MICROSECOND;
+/// Asking the kernel whether it did costs half a switch, so a run of switches asks only this often.
+const CONFIRM_EVERY: u32 = 8;
 /// Under a time slice, so that a worker that never waits for long meets a stranger between two jobs.
 const PROBE_EVERY: Nanos = MILLISECOND;
 /// Lost time is forgiven at this fraction of the time that the thread has had the core...
@@ -82,11 +84,14 @@ impl Contention {
         let had = now.saturating_sub(self.last_yield.replace(end));
         let took = end.saturating_sub(now);
         // A hypervisor or an interrupt can also take the time.
-        let has_switched = took >= SHORTEST_SWITCH && {
+        let is_confirmed = || {
             let switches = involuntary_switches();
             self.switches.replace(switches) != switches
         };
-        self.switches_in_a_row.set(if has_switched { self.switches_in_a_row.get() + 1 } else { 0 });
+        let in_a_row = self.switches_in_a_row.get();
+        let has_switched =
+            took >= SHORTEST_SWITCH && (!in_a_row.is_multiple_of(CONFIRM_EVERY) || is_confirmed());
+        self.switches_in_a_row.set(if has_switched { in_a_row.wrapping_add(1) } else { 0 });
         let lost = if has_switched { took } else { 0 };
         time.contended(lost);
         self.weigh(had, lost, end, is_optional);
