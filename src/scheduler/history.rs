@@ -68,11 +68,13 @@ pub struct Demand {
 pub struct Run {
     pub began: Nanos,
     pub ended: Nanos,
+    /// Otherwise `ended` and `waited` leave out a short wait for the helpers.
+    pub is_timed: bool,
     /// The caller's time in callbacks, and its part of the job's units.
     pub worked: Nanos,
     pub own_units: u32,
     pub units: u32,
-    /// Its time from then until the helpers were done, or 0 if that was too short to time.
+    /// Its time from then until the helpers were done.
     pub waited: Nanos,
     pub threads: u32,
     pub wanted_threads: u32,
@@ -174,7 +176,7 @@ impl History {
             work = work.min(Nanos::from(old.last - old.last / 8));
         }
         let overhead = run.ended.saturating_sub(run.began + run.worked);
-        if run.threads > 1 && work < 4 * DEAREST_SHARING && Rule::Cost.applies() {
+        if run.is_timed && run.threads > 1 && work < 4 * DEAREST_SHARING && Rule::Cost.applies() {
             let cost = overhead.saturating_sub(PER_THREAD * Nanos::from(run.threads));
             let limit = (self.sharing_cost.get() * 5 / 4).clamp(HAND_OVER, DEAREST_SHARING);
             self.sharing_cost.set(cost.min(limit));
@@ -220,6 +222,7 @@ mod tests {
             let run = Run {
                 began,
                 ended,
+                is_timed: true,
                 worked,
                 own_units: 64,
                 units: 64,
@@ -274,6 +277,7 @@ mod tests {
         let run = |waited| Run {
             began: 0,
             ended: 0,
+            is_timed: true,
             worked: 10,
             own_units: 1,
             units: 64,
