@@ -4,6 +4,7 @@
 //! decides what runs on it, and `leasing` who sits in it.
 
 use std::hint::spin_loop;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release as Releasing};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
@@ -27,6 +28,8 @@ pub const NARROW: u32 = 16;
 /// How long the first of a group waits for the rest. Beside a longer wait, it is cheap for the caller
 /// to look at each itself.
 const POLLS_FOR_GROUP: u32 = 48;
+/// A round's sleepers are handed to their wakers in at most so many parts, each of which moves one line.
+const WAKE_BATCHES: u32 = 64;
 const LINE: usize = 64;
 /// A job that is larger than this has a large closure, of which a helper may read little.
 const MOST_JOB_LINES: usize = 4;
@@ -236,15 +239,15 @@ impl Gang {
         }
     }
 
-    /// A worker to wake. Everyone who is awake takes from here, so their number doubles and doubles.
+    /// Seats whose workers are to be woken. Everyone who is awake takes from here, so their number
+    /// doubles and doubles.
     #[inline]
-    pub fn next_to_wake(&self) -> Option<u32> {
-        let (unwoken, has_more) =
-            (&self.notice.unwoken, |seats: &u32| seats & 0xffff < seats >> 16);
+    pub fn next_to_wake(&self) -> Option<Range<u32>> {
+        let left = |seats: u32| Some(seats & 0xffff..seats >> 16).filter(|left| !left.is_empty());
+        let batch = left(self.notice.unwoken.load(Relaxed))?.end.div_ceil(WAKE_BATCHES);
         // A compare-and-swap would be retried by every waker for each other one.
-        let take = || has_more(&unwoken.load(Relaxed)).then(|| unwoken.fetch_add(1, Acquire));
-        let mut seats = std::iter::from_fn(|| take().filter(has_more));
-        seats.find_map(|seats| self.listed(seats & 0xffff))
+        let left = left(self.notice.unwoken.fetch_add(batch, Acquire))?;
+        Some(left.start..left.end.min(left.start + batch))
     }
 
     /// For the worker that is leased to `seat`: calls `serve` with the job of the round that

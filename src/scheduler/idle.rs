@@ -62,8 +62,10 @@ pub fn run(pool: &'static Pool, class: &'static Class, worker: &'static Worker, 
 /// Wakes the workers of a round, with whoever else is awake.
 #[inline]
 pub fn wake_gang(pool: &Pool, gang: &Gang) {
-    while let Some(worker) = gang.next_to_wake() {
-        pool.worker(worker).wake(&pool.budget);
+    while let Some(seats) = gang.next_to_wake() {
+        for worker in seats.filter_map(|seat| gang.listed(seat)) {
+            pool.worker(worker).wake(&pool.budget);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::board::MAX_GANGS;
@@ -16,6 +17,7 @@ use super::plan::{Concurrency, Plan, Portion};
 use super::pool::Pool;
 use super::recruit::{Client, Refusal, Retry};
 use crate::os::clock::{self, Nanos};
+use crate::os::prefetch;
 use crate::protocol::lease::{Rest, State};
 use crate::protocol::seat::Round;
 
@@ -60,6 +62,8 @@ impl Local {
         {
             let is_first = |it: State| it.is_idle_at(gang.place(1)) && it.rest() == Rest::Asleep;
             pool.workers().find(|it| is_first(it.lease.state())).map(|it| it.wake(&pool.budget));
+            // Each has changed its lease to sleep, and leasing would miss on them one after another.
+            pool.workers().for_each(|it| prefetch(ptr::from_ref(&it.lease).addr()));
         }
     }
 
