@@ -1,4 +1,4 @@
-// Workers whose priority differs from their caller's for a reason that would hold for any successor.
+// Workers whose priority differs from their caller's, as any successor's would.
 #include <sys/resource.h>
 
 #include "support/process.h"
