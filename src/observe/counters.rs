@@ -42,7 +42,7 @@ struct Link {
 static NEWEST: Published<Link> = Published::new();
 
 fn all() -> impl Iterator<Item = &'static Counters> {
-    std::iter::successors(NEWEST.get(), |link| link.next).map(|link| &link.counters)
+    std::iter::successors(NEWEST.get_private(), |link| link.next).map(|link| &link.counters)
 }
 
 impl Counters {

@@ -66,10 +66,15 @@ impl<R: Copy, C> Completion<R, C> {
 
     #[inline]
     pub fn result(&self) -> Option<R> {
+        self.result_private().inspect(|_| tsan::acquire(&self.result))
+    }
+
+    /// For a call that users are not promised to come after the work: ThreadSanitizer is not told.
+    #[inline]
+    pub fn result_private(&self) -> Option<R> {
         if self.state.word.load(Acquire) & DONE == 0 {
             return None;
         }
-        tsan::acquire(&self.result);
         // SAFETY: the only write came before `DONE`.
         self.result.with(|result| unsafe { *result })
     }

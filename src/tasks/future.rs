@@ -69,7 +69,7 @@ impl Deref for Future {
 impl Drop for Future {
     #[inline]
     fn drop(&mut self) {
-        let end = self.completion.result();
+        let end = self.completion.result_private();
         if end.is_some_and(|end| !end.is_failure()) || self.is_inherited() {
             return;
         }
@@ -118,14 +118,14 @@ impl Task {
     }
 
     #[inline]
-    fn is_inherited(&self) -> bool {
+    pub(super) fn is_inherited(&self) -> bool {
         self.fork_generation != fork::generation()
     }
 
     /// Whether it was unfinished when this process was forked.
     #[inline]
     pub(super) fn is_lost(&self) -> bool {
-        self.completion.result().is_none() && self.is_inherited()
+        self.completion.result_private().is_none() && self.is_inherited()
     }
 
     #[inline]
@@ -155,7 +155,7 @@ impl Task {
         if self.notice.load(Relaxed) & OBSERVED != 0 {
             return;
         }
-        let end = self.completion.result().expect("the task has failed");
+        let end = self.completion.result_private().expect("the task has failed");
         UNOBSERVED_FAILURES.fetch_add(1, Relaxed);
         let failure = match self.outcome(end) {
             Err(Error::Callback(code)) => format!("a task failed with status {code}"),

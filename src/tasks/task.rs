@@ -277,7 +277,8 @@ impl Task {
     }
 
     pub fn cancel(self: &Arc<Self>) -> bool {
-        !self.is_ready()
+        self.completion.result_private().is_none()
+            && !self.is_inherited()
             && Local::with(|local| match &self.home {
                 Home::Promise(work) => work.upgrade().is_some_and(|work| work.cancel(local, self)),
                 _ => self.abandon(local, || End::Cancelled),

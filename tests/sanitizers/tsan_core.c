@@ -218,10 +218,40 @@ RACE(race_between_tasks) {
   await_future(first);
 }
 
+// Only a wait or a poll is promised to come after the task, though other calls may find it ended.
 RACE(race_with_a_task_that_was_not_awaited) {
-  treadle_future_free(launch(write_first, (treadle_task_options){0}));
+  treadle_future* first = launch(write_first, (treadle_task_options){0});
   await_planted();
+  CHECK(!treadle_future_cancel(first));
+  treadle_future_free(first);
   await_future(launch(write_second, (treadle_task_options){.io = 1}));
+}
+
+static int32_t do_nothing(void* unused, int64_t begin, int64_t end) {
+  (void)unused, (void)begin, (void)end;
+  return 0;
+}
+
+static void* write_then_call(void* unused) {
+  write_first(unused);
+  CHECK_OK(treadle_parallel_for(0, 1, 1, do_nothing, NULL));
+  await_signals(&planted_writes, 2);
+  return NULL;
+}
+
+static void* call_then_write(void* unused) {
+  await_planted();
+  CHECK_OK(treadle_parallel_for(0, 1, 1, do_nothing, NULL));
+  write_second(unused);
+  return NULL;
+}
+
+// Each thread's first call enrols it in lists that all share.
+RACE(race_between_callers) {
+  CHECK_OK(treadle_parallel_for(0, 1, 1, do_nothing, NULL));
+  pthread_t first = spawn(write_then_call, NULL);
+  join(spawn(call_then_write, NULL));
+  join(first);
 }
 
 // Lanes and hooks
