@@ -37,7 +37,7 @@ pub enum Rule {
     BackOff,
     /// Teammates on one core sleep now and then, so that waking moves one to a core that is idle.
     Resettle,
-    /// The worker of a team that never yields stays awake through its caller's preemptions.
+    /// The threads of a team that never yields stay awake through each other's preemptions.
     StayAwake,
     /// A thread that keeps losing tasks to their launchers looks less often.
     Glance,

@@ -15,6 +15,7 @@ use super::gang::{Gang, Visitor};
 use super::region::{Arrival, Region};
 use crate::per_process::lock;
 use crate::protocol::Roll;
+use crate::protocol::lease::Place;
 
 /// One for each thread that has called, and each level that it has nested to.
 pub const MAX_GANGS: u32 = 1 << 14;
@@ -36,6 +37,12 @@ impl Board {
     #[inline]
     pub fn gang(&self, index: u32) -> &'static Gang {
         self.gangs.get(index as usize)
+    }
+
+    /// Whether a job is counting on the worker that has this place.
+    #[inline]
+    pub fn is_engaged(&self, place: Place) -> bool {
+        self.gang(place.gang).is_engaged(place.seat)
     }
 
     pub fn gangs(&self) -> impl Iterator<Item = &'static Gang> {

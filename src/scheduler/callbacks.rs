@@ -134,7 +134,7 @@ impl Region {
             caller: local.thread,
             gang: 0,
             needed: 0,
-            helpers_spin: false,
+            members_spin: false,
             is_short: false.into(),
             caller_is_asleep: false.into(),
             state: Captured::take(),

@@ -43,9 +43,11 @@ impl Class {
 
     /// Whether a thread is still as it was started. A callback may have changed it.
     pub fn describes(&self, thread: ThreadId, is_bound: bool) -> bool {
-        let mut cpus = affinity::cpus_of(thread).peekable();
-        self.priority == thread::priority_of(thread)
-            && (is_bound || cpus.peek().is_none() || cpus.eq(self.cpus.iter().copied()))
+        let has_same_cpus = || {
+            let mut cpus = affinity::cpus_of(thread).peekable();
+            cpus.peek().is_none() || cpus.eq(self.cpus.iter().copied())
+        };
+        self.priority == thread::priority_of(thread) && (is_bound || has_same_cpus())
     }
 
     /// For a thread that has just started.

@@ -17,7 +17,7 @@ use crate::rules::Rule;
 
 /// A yield that is shorter than this ran nobody else.
 const SHORTEST_SWITCH: Nanos = 2 * MICROSECOND;
-/// Asking the kernel whether it did costs half a switch, so a run of switches asks only this often.
+/// Having the kernel confirm a switch costs half as much again, so a run of them asks only this often.
 const CONFIRM_EVERY: u32 = 8;
 /// Under a time slice, so that a worker that never waits for long meets a stranger between two jobs.
 const PROBE_EVERY: Nanos = MILLISECOND;

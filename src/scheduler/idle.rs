@@ -10,7 +10,7 @@ use super::gang::{Gang, Visitor};
 use super::local::Local;
 use super::pool::Pool;
 use super::region::{Arrival, OwnerId, Region};
-use super::spin::{LastJob, Spin};
+use super::spin::{LastJob, Spin, TIME_SLICES};
 use super::worker::{Order, Worker};
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, Nanos};
 use crate::os::signals::SignalMask;
@@ -23,8 +23,6 @@ use crate::rules::Rule;
 const SHORTEST_SPIN: Nanos = 30 * MICROSECOND;
 /// After a longer gap, a wake-up delays the next job by a percent or two of the gap.
 const LONGEST_SPIN: Nanos = 2 * MILLISECOND;
-/// For a worker that should stay awake while its caller is preempted.
-const TIME_SLICES: Nanos = 10 * MILLISECOND;
 /// What other runtimes spin for.
 const FIXED_SPIN: Nanos = 100 * MICROSECOND;
 /// Between two idle workers' answers to the board. A count of pauses would vary tenfold among CPUs.
@@ -272,7 +270,7 @@ impl Idler<'_> {
     #[inline]
     fn working(&mut self, now: Nanos, work: impl FnOnce(&mut Self)) {
         let gap = now.saturating_sub(self.idle_since);
-        let longest = if self.last.helpers_spin { TIME_SLICES } else { LONGEST_SPIN };
+        let longest = if self.last.members_spin { TIME_SLICES } else { LONGEST_SPIN };
         let patience = if gap > longest { self.patience / 2 } else { self.patience.max(2 * gap) };
         let patience = if Rule::Gaps.applies() { patience } else { FIXED_SPIN };
         self.patience = patience.clamp(SHORTEST_SPIN, longest);
@@ -288,9 +286,9 @@ impl Idler<'_> {
 
     #[inline]
     fn prepare(&mut self, job: &Region, is_sentinel: bool) {
-        let Region { caller, needed, helpers_spin, .. } = *job;
+        let Region { caller, needed, members_spin, .. } = *job;
         self.last =
-            LastJob { caller: Some(caller), is_sentinel, members: needed.into(), helpers_spin };
+            LastJob { caller: Some(caller), is_sentinel, members: needed.into(), members_spin };
         self.take_on(job.owner(), job.signals);
     }
 

@@ -82,7 +82,7 @@ impl<W: Work> Job<W> {
         let mut region = Region::new(local, plan.threads, plan.origin);
         region.gang = lead.gang.index;
         region.needed = if plan.is_at_start() { plan.seats as u16 } else { 0 };
-        region.helpers_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
+        region.members_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
             && Rule::StayAwake.applies();
         region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();
         Self { work, deal: Deal::new(plan, lead, shares, region) }

@@ -30,11 +30,11 @@ impl Region {
         mut is_over: impl FnMut() -> bool,
         watch: impl Fn() -> bool,
     ) -> bool {
-        let (pool, mut spin) = (Pool::get(), Spin::for_helper(local, helper, has_started));
-        let mut has_helped = false;
+        let new_spin = || Spin::for_helper(local, helper, has_started, self.members_spin);
+        let (pool, mut spin, mut has_helped) = (Pool::get(), new_spin(), false);
         while !is_over() {
             if pool.wants_helpers() && self.help_inner_job(local) {
-                (spin, has_helped) = (Spin::for_helper(local, helper, has_started), true);
+                (spin, has_helped) = (new_spin(), true);
             } else if !spin.keep_on() && watch() && self.sleep(local, &mut is_over) {
                 break;
             }

@@ -17,7 +17,7 @@ use crate::log;
 use crate::os::clock::{self, MILLISECOND, Nanos};
 use crate::os::{cancellation, thread};
 use crate::per_process::lock;
-use crate::protocol::lease::{Place, Rest, State};
+use crate::protocol::lease::{Rest, State};
 
 /// How long optional work does without more threads after the system has refused one.
 pub const PAUSE_AFTER_REFUSAL: Nanos = 100 * MILLISECOND;
@@ -105,7 +105,7 @@ impl Client {
 
     /// Its idle workers that are in this `rest`, and that no job is counting on.
     pub fn idle_workers(self, rest: Rest) -> impl Iterator<Item = &'static Worker> {
-        let is_engaged = move |it: Place| self.pool.board.gang(it.gang).is_engaged(it.seat);
+        let is_engaged = move |place| self.pool.board.is_engaged(place);
         self.workers().filter(move |worker| {
             let state = worker.lease.state();
             !state.is_busy() && state.rest() == rest && !state.place().is_some_and(is_engaged)

@@ -97,9 +97,9 @@ pub struct Region {
     pub(super) gang: u32,
     /// The threads that it cannot do without, or 0.
     pub(super) needed: u16,
-    /// They spin on each other and never yield, so two on one core cost a time slice a job. That is
-    /// where Linux tends to wake a sleeper when no core is idle, so their workers stay awake for longer.
-    pub(super) helpers_spin: bool,
+    /// They spin on each other and never yield, so two on one core cost a time slice a job. With
+    /// no core idle, Linux brings them together whenever one sleeps, so each holds on to its own.
+    pub(super) members_spin: bool,
     /// It started with fewer threads than it may turn out to need.
     pub(super) is_short: AtomicBool,
     pub(super) caller_is_asleep: AtomicBool,

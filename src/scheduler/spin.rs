@@ -20,6 +20,8 @@ const FIRST_PROBE: Nanos = 12 * MICROSECOND;
 const PATIENCE_FOR_HELPERS: Nanos = MILLISECOND;
 /// A task may well want this core for its loops, so its waiter spins only for about a wake-up's time.
 const PATIENCE_FOR_TASKS: Nanos = 30 * MICROSECOND;
+/// Enough to stay awake while a teammate is preempted.
+pub const TIME_SLICES: Nanos = 10 * MILLISECOND;
 const ACTIVE_PATIENCE: Nanos = 200 * MILLISECOND;
 /// About one wake-up: enough for jobs that come back to back, and little for a battery.
 const MOBILE_PATIENCE: Nanos = 50 * MICROSECOND;
@@ -39,8 +41,8 @@ pub struct Spin<'a> {
     /// Jobs can do without this thread.
     is_optional: bool,
     yields_left: u32,
-    /// Of the last job: see `Region::helpers_spin`.
-    helpers_spin: bool,
+    /// It gives its core only to its peer, unless the pool is crowded: see `Region::members_spin`.
+    holds_core: bool,
     patience: Nanos,
     rounds_left: u32,
     /// 0 until the clock has been read.
@@ -67,16 +69,18 @@ impl<'a> Spin<'a> {
         local: &'a Local,
         helper: Option<&'a Thread>,
         has_started: bool,
+        holds_core: bool,
     ) -> Self {
-        let spin = Self::new(local, helper, !has_started, PATIENCE_FOR_HELPERS);
-        Self { takes_pulse: true, next_probe: 2 * FIRST_PROBE, ..spin }
+        let patience = if holds_core { TIME_SLICES } else { PATIENCE_FOR_HELPERS };
+        let spin = Self::new(local, helper, !has_started && !holds_core, patience);
+        Self { takes_pulse: true, next_probe: 2 * FIRST_PROBE, holds_core, ..spin }
     }
 
     /// For an idle worker, whose next job is likely to be like its last.
     #[inline]
     pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
-        let mut spin = Self::new(local, last.caller, true, patience);
-        spin.helpers_spin = last.helpers_spin;
+        let mut spin = Self::new(local, last.caller, !last.members_spin, patience);
+        spin.holds_core = last.members_spin;
         (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, last.members == 0);
         (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK.max(last.members), now, now);
         if local.contention.is_probe_due(now) {
@@ -103,7 +107,7 @@ impl<'a> Spin<'a> {
             may_probe,
             is_optional: false,
             yields_left: u32::MAX,
-            helpers_spin: false,
+            holds_core: false,
             patience,
             rounds_left: 0,
             began: 0,
@@ -143,7 +147,7 @@ impl<'a> Spin<'a> {
     #[inline]
     fn is_in_the_way(&self) -> bool {
         self.pool.is_crowded()
-            || (self.may_probe && !self.helpers_spin && self.local.contention.seems_to_share_core())
+            || (self.may_probe && self.local.contention.seems_to_share_core())
             || self.peer.is_some_and(Thread::shares_my_cpu)
     }
 
@@ -161,17 +165,20 @@ impl<'a> Spin<'a> {
             return false;
         }
         let (is_in_the_way, is_probe) = (self.is_in_the_way(), waited >= self.next_probe);
-        let stays_awake = self.helpers_spin && !self.pool.is_crowded();
+        if self.holds_core && !self.pool.is_crowded() {
+            if is_in_the_way {
+                yield_core()
+            } else {
+                self.rounds_left = QUICK_ROUNDS
+            }
+            return true;
+        }
         let mut goes_on = true;
         if is_probe {
             self.next_probe = waited + FIRST_PROBE.max(waited / 2);
-            goes_on = is_in_the_way || stays_awake || !self.peer_has_stopped();
+            goes_on = is_in_the_way || !self.peer_has_stopped();
         }
-        let yields = goes_on && (is_in_the_way || is_probe && self.may_probe);
-        if yields && stays_awake {
-            self.local.contention.note_wake_up(self.now);
-            yield_core();
-        } else if yields {
+        if goes_on && (is_in_the_way || is_probe && self.may_probe) {
             self.yields_left -= u32::from(is_in_the_way);
             goes_on = self.yields_left > 0
                 && Rule::Yield.applies()
@@ -208,5 +215,5 @@ pub(super) struct LastJob {
     pub is_sentinel: bool,
     /// The size of a team that could not do without it, or 0.
     pub members: u32,
-    pub helpers_spin: bool,
+    pub members_spin: bool,
 }

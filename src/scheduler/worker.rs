@@ -118,9 +118,8 @@ impl Worker {
         own: Option<&Gang>,
         suits: impl Fn(State) -> bool,
     ) -> Option<Reserved> {
-        let is_engaged = |Place { gang, seat }| {
-            own.is_none_or(|own| own.index != gang) && board.gang(gang).is_engaged(seat)
-        };
+        let is_engaged =
+            |place: Place| own.is_none_or(|own| own.index != place.gang) && board.is_engaged(place);
         let is_free = |state: State| suits(state) && !state.place().is_some_and(is_engaged);
         loop {
             let state = self.lease.state();
