@@ -11,8 +11,6 @@ pub enum Rule {
     Forecast,
     /// A short job gets a few of them, in one cache, rather than none or all.
     Width,
-    /// None, if sharing has lately cost more than it would save.
-    Cost,
     /// The caller of a balanced loop takes what it can run while its helpers come and go.
     HeadStart,
     /// A job that is sometimes large stays wide.

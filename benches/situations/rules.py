@@ -25,7 +25,6 @@ CASES = [
     Case("Forecast", "0.1 µs loops", Situation(100)),
     Case("Peak", "Tiny loops, every fourth of 100 µs", Situation(100, spike=(4, 100_000))),
     Case("Burst", "100 loops of 5 µs, then a pause", Situation(5_000, pause_us=3_000, burst=100)),
-    Case("Cost", "0.4 µs loops", Situation(400)),
     Case("HeadStart", "1 µs loops", Situation(1_000), "balanced"),
     Case("Feed", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
     Case("Gaps", "50 µs loops amid serial work", Situation(50_000, serial_steps=500_000)),

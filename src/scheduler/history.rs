@@ -25,8 +25,6 @@ const WORTH_A_CONTENDED_CORE: Nanos = 10 * MILLISECOND;
 /// A caller that shares a job may lose this much to cache misses, in what looks like work. So
 /// less than this is not worth sharing.
 const NOISE: Nanos = 3 * HAND_OVER;
-/// More than this is a stall, and not what sharing costs.
-const DEAREST_SHARING: Nanos = 2 * MICROSECOND;
 const ENTRIES: usize = 128;
 
 #[derive(Clone, Copy, Default)]
@@ -67,9 +65,8 @@ pub struct Demand {
 /// One run, as its caller saw it.
 pub struct Run {
     pub began: Nanos,
+    /// This and `waited` leave out a wait for the helpers that was too short to time.
     pub ended: Nanos,
-    /// Otherwise `ended` and `waited` leave out a short wait for the helpers.
-    pub is_timed: bool,
     /// The caller's time in callbacks, and its part of the job's units.
     pub worked: Nanos,
     pub own_units: u32,
@@ -99,8 +96,6 @@ pub struct History {
     /// What the present burst of jobs has lost for want of helpers, each too small to wake them.
     lost: Cell<Nanos>,
     last_lost_at: Cell<Nanos>,
-    /// About the least that sharing a short job has lately cost. It depends on where threads are.
-    sharing_cost: Cell<Nanos>,
 }
 
 fn slot(key: u64) -> usize {
@@ -129,7 +124,7 @@ fn best_width(work: Nanos, most: u32, per_cache: u32) -> u32 {
 impl History {
     pub fn new() -> Self {
         let entries = std::array::from_fn(|_| Cell::default());
-        Self { entries, lost: 0.into(), last_lost_at: 0.into(), sharing_cost: 0.into() }
+        Self { entries, lost: 0.into(), last_lost_at: 0.into() }
     }
 
     /// Runs of one callback count as alike when their sizes are within a factor of two.
@@ -152,13 +147,7 @@ impl History {
             return Demand { threads: most, wakes: most - 1, takes_contended: false };
         };
         let work = Nanos::from(peak.max(last));
-        let mut threads = best_width(work, most, per_cache);
-        let cost = self.sharing_cost.get();
-        if threads > 1 && work < 2 * cost && work - work / Nanos::from(threads) < cost {
-            // It may have become cheaper, which only trying can show.
-            self.sharing_cost.set(cost - cost / 256);
-            threads = 1;
-        }
+        let threads = best_width(work, most, per_cache);
         let mut wakes = (work / (WORTH_A_WAKE / 2)).clamp(1, threads.into()) as u32 - 1;
         if threads > 1 && self.lost.get() >= WORTH_A_WAKE / 2 && Rule::Burst.applies() {
             self.lost.set(0);
@@ -171,16 +160,11 @@ impl History {
     pub fn record(&self, forecast: &Forecast, run: &Run) {
         let mut work = run.work();
         // Taken at its word, such a run would keep an empty job wide for good.
-        let is_noise = run.threads > 1 && run.worked < NOISE.max(self.sharing_cost.get());
+        let is_noise = run.threads > 1 && run.worked < NOISE;
         if let Some(old) = forecast.known.filter(|_| is_noise) {
             work = work.min(Nanos::from(old.last - old.last / 8));
         }
         let overhead = run.ended.saturating_sub(run.began + run.worked);
-        if run.is_timed && run.threads > 1 && work < 4 * DEAREST_SHARING && Rule::Cost.applies() {
-            let cost = overhead.saturating_sub(PER_THREAD * Nanos::from(run.threads));
-            let limit = (self.sharing_cost.get() * 5 / 4).clamp(HAND_OVER, DEAREST_SHARING);
-            self.sharing_cost.set(cost.min(limit));
-        }
         // A first run has nothing in the caches, and says little about the next.
         let peak = forecast.known.filter(|_| Rule::Peak.applies()).map_or(0, |old| {
             let waste = overhead.max(work / 4).max(HAND_OVER);
@@ -222,7 +206,6 @@ mod tests {
             let run = Run {
                 began,
                 ended,
-                is_timed: true,
                 worked,
                 own_units: 64,
                 units: 64,
@@ -277,7 +260,6 @@ mod tests {
         let run = |waited| Run {
             began: 0,
             ended: 0,
-            is_timed: true,
             worked: 10,
             own_units: 1,
             units: 64,

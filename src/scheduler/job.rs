@@ -27,8 +27,6 @@ use crate::rules::Rule;
 const TEAMS_PATIENCE: Nanos = 2 * MILLISECOND;
 /// Longer than a time slice, so that a loop does not get threads for being preempted.
 const LOOPS_PATIENCE: Nanos = 20 * MILLISECOND;
-/// Reading the clock after the join costs a short job a few percent, so only one in so many does.
-const TIMED_EVERY: u64 = 8;
 
 /// What a job does.
 pub trait Work: Sync {
@@ -183,11 +181,11 @@ impl Deal {
         };
         joining.work();
         joining.join();
-        let is_timed = joining.has_waited || self.round.serial().is_multiple_of(TIMED_EVERY);
         if self.round.width() > 1 {
             started.footprint.reclaim(local.stack());
         }
-        let ended = if is_timed { clock::now() } else { joining.now };
+        // Reading the clock would cost a short job a few percent.
+        let ended = if joining.has_waited { clock::now() } else { joining.now };
         self.region.mark_join();
         lead.end(local, ended);
         local.observer.time.worked(started.mark, ended);
@@ -195,7 +193,6 @@ impl Deal {
             let run = Run {
                 began: lead.began,
                 ended,
-                is_timed,
                 worked: joining.worked,
                 own_units: joining.cursor.taken,
                 units: self.units,
