@@ -28,6 +28,7 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release as Releasing, SeqCst};
 
 use super::sync::{AtomicU64, AtomicUsize, UnsafeCell, fence_after_update};
+use crate::os::tsan;
 
 const WIDTH: u64 = (1 << 11) - 1;
 const HAS_SLEEPERS: u64 = 1 << 11;
@@ -201,13 +202,15 @@ impl Door {
     pub fn enter_as_guest(&self, round: Round) -> bool {
         let inside =
             |word| (word & INSIDE == 0).then_some(round.0 & SERIAL | word & WATCHED | INSIDE);
-        self.0.fetch_update(Acquire, Relaxed, inside).is_ok()
+        // Programs keep scratch by a seat's number, whichever thread has it.
+        tsan::acquire_if(self.0.fetch_update(Acquire, Relaxed, inside).is_ok(), self)
     }
 
     /// Returns whether the caller must be unparked.
     #[inline]
     pub fn leave(&self, round: Round, group_has_left: bool) -> bool {
         let left = round.0 & SERIAL | if group_has_left { GROUP_HAS_LEFT } else { 0 };
+        tsan::release(self);
         self.0.swap(left, AcqRel) & WATCHED != 0
     }
 

@@ -308,8 +308,8 @@ static void add_hooks(void) {
 }
 
 CASE(hooks_and_traces) {
-  add_hooks();
   machine.may_write = true;
+  add_hooks();
   CHECK_OK(chdir(scratch_directory));
   CHECK_OK(treadle_trace_start("trace.json"));
   for (int round = 0; round < ROUNDS; round++) {

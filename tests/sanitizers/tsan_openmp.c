@@ -202,6 +202,27 @@ CASE(dependences, TEAMS) {
   }
 }
 
+// Member 2's worker comes late, so its body and its tasks run on different threads.
+CASE(a_members_scratch_goes_with_its_number, "TREADLE_OMP_TEAMS=flexible") {
+#pragma omp parallel num_threads(2)
+  gather(&arrived, 2);
+  machine.threads_held = true;
+#pragma omp parallel num_threads(3)
+  if (omp_get_thread_num() > 0) {
+    raise_item(omp_get_thread_num());
+    signal_to(&arrived);
+  } else {
+    let_others_end();
+    machine.threads_held = false;
+    await_signals(&arrived, 4);
+    for (int i = 0; i < ITEMS; i++) {
+#pragma omp task
+      raise_item(omp_get_thread_num());
+    }
+  }
+  CHECK_EQ(total(), 2 + ITEMS);
+}
+
 static void* fulfil(void* event) {
   raise_item(0);
   omp_fulfill_event(*(omp_event_handle_t*)event);
@@ -270,5 +291,40 @@ RACE(race_between_tasks) {
       gather(&arrived, 2);
       write_planted(i);
     }
+  }
+}
+
+// The spawner keeps out of the runtime until the child has ended, so others run both tasks.
+RACE(race_with_a_grandchild_after_taskwait) {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+  {
+#pragma omp task
+    {
+#pragma omp task
+      write_planted(0);
+      await_planted();
+      signal_to(&arrived);
+    }
+    await_signals(&arrived, 1);
+#pragma omp taskwait
+    write_planted(1);
+  }
+}
+
+// The spawner does not run the first task, and others may have ended each later one as it is spawned.
+RACE(race_with_a_child_that_was_not_awaited) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+#pragma omp task
+    write_planted(0);
+    await_planted();
+    for (int i = 1; i <= ITEMS; i++) {
+#pragma omp task
+      signal_to(&arrived);
+      await_signals(&arrived, i);
+    }
+    write_planted(1);
   }
 }

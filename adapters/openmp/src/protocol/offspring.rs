@@ -34,9 +34,24 @@ impl Offspring {
 
     #[inline]
     pub fn children(&self) -> u32 {
-        let children = self.0.load(Acquire) as u32;
-        tsan::acquire_if(children == 0, self);
-        children
+        self.0.load(Acquire) as u32
+    }
+
+    #[inline]
+    pub fn has_children(&self) -> bool {
+        !tsan::acquire_if(self.children() == 0, self.childrens_key())
+    }
+
+    /// For a child that has ended, before it looks at its own descendants: ThreadSanitizer must not
+    /// take a wait for children as one for those too.
+    #[inline]
+    pub fn mark_childs_end(&self) {
+        tsan::release(self.childrens_key());
+    }
+
+    #[inline]
+    fn childrens_key(&self) -> *const u8 {
+        std::ptr::from_ref(self).cast::<u8>().wrapping_add(1)
     }
 
     #[inline]
@@ -47,7 +62,6 @@ impl Offspring {
     /// A child has ended, but its descendants have not.
     #[inline]
     pub fn settle_child(&self) {
-        tsan::release(self);
         self.0.fetch_sub(CHILD, SeqCst);
     }
 

@@ -265,6 +265,7 @@ impl Node {
             if (*node).has_event {
                 queues.detached.fetch_sub(1, Relaxed);
             }
+            (*(*node).parent).offspring.mark_childs_end();
             let mut with_child = !(*node).offspring.has_descendants();
             let mut is_bare = with_child || {
                 (*(*node).parent).offspring.settle_child();

@@ -48,7 +48,7 @@ pub fn prepare_to_include(parent: &Task, clauses: Clauses, dependences: &[Depend
     }
     is_better_run_now(parent)
         && (dependences.is_empty()
-            || parent.tasking.node().is_none_or(|node| node.offspring.children() == 0))
+            || parent.tasking.node().is_none_or(|node| !node.offspring.has_children()))
 }
 
 #[inline]

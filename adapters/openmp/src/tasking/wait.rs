@@ -144,7 +144,7 @@ impl Pace {
 
 pub fn taskwait(task: &Task) {
     if let Some(node) = task.tasking.node() {
-        help_until(task, Scope::Descendants, || node.offspring.children() == 0);
+        help_until(task, Scope::Descendants, || !node.offspring.has_children());
         task.tasking.dependences.set(None);
     }
 }
