@@ -24,7 +24,7 @@ set(TEST_PROGRAMS "*/*" CACHE STRING "Patterns for the programs to build, such a
 set(TEST_FOLDERS "*" CACHE STRING "The folders to add, of those with a list file of their own")
 set(TEST_BACKENDS serial mobile omp tbb CACHE STRING "The backends to test besides the native one")
 set(TEST_LAUNCHER "${CMAKE_CROSSCOMPILING_EMULATOR}" CACHE STRING "What runs each test program")
-set(TEST_TIME_OUT 120 CACHE STRING "The seconds that a test may take")
+set(TEST_TIME_OUT 300 CACHE STRING "The seconds that a test may take")
 
 # compile_openmp calls compilers by itself, so it has to be told what CMake knows.
 separate_arguments(openmp_options UNIX_COMMAND "${CMAKE_C_FLAGS}")

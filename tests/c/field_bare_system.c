@@ -37,7 +37,8 @@ CASE(no_file_is_created_or_left_open, "cpus=0 TREADLE_VERBOSE=1") {
   set_env("HOME", scratch_directory);
   int descriptor = lowest_free_descriptor();
   check_all_kinds_of_work();
-  CHECK_EQ(lowest_free_descriptor(), descriptor);
+  // The monitor may be reading the limits.
+  AWAIT(lowest_free_descriptor() == descriptor);
   // Only an empty directory can be removed.
   CHECK_OK(rmdir(scratch_directory));
   CHECK_OK(mkdir(scratch_directory, 0700));

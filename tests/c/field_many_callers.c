@@ -15,6 +15,7 @@ static void* serve(void* arrived) {
 }
 
 CASE(serving_threads_share_one_set_of_workers, "cpus=8") {
+  become_a_caller();
   atomic_int arrived = 0;
   pthread_t servers[SERVERS];
   for (int i = 0; i < SERVERS; i++) {

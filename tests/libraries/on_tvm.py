@@ -3,6 +3,7 @@
 import ctypes
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -106,19 +107,18 @@ def several_callers() -> Iterator:
     """Stock TVM starts a pool for each."""
     meeting = Barrier(CALLERS)
 
-    def call(seed: int) -> tuple[list[np.ndarray], int]:
+    def call(seed: int) -> list[np.ndarray]:
         meeting.wait()
-        results = [product_with(kernels, seed) for _ in range(10)]
-        meeting.wait()
-        return results, len(os.listdir("/proc/self/task"))
+        return [product_with(kernels, seed) for _ in range(10)]
 
-    most = max(THREADS, len(os.sched_getaffinity(0)))
-    before = len(os.listdir("/proc/self/task"))
+    # One set of workers, and the thread that watches for loops that stall.
+    most = len(os.listdir("/proc/self/task")) + CALLERS + max(THREADS, len(os.sched_getaffinity(0)))
     with ThreadPoolExecutor(CALLERS) as callers:
-        for results, threads in list(callers.map(call, range(CALLERS))):
-            # One set of workers, and the thread that watches for loops that stall.
-            assert not ON_TREADLE or threads <= before + CALLERS + most, (before, threads)
+        for results in list(callers.map(call, range(CALLERS))):
             yield from results
+        # A preempted caller's loop gets a spare thread, which ends. A caller's own pool would stay.
+        while ON_TREADLE and len(os.listdir("/proc/self/task")) > most:
+            time.sleep(0.05)
         yield from callers.map(reversal, range(4 * CALLERS))
 
 

@@ -156,6 +156,8 @@ static void multiply_in_child(const void* copy) { CHECK(runs_on_treadle((void*)c
 CASE(callers_share_the_buffers_and_a_child_gets_them_all, "cpus=1", "cpus=4") {
   load_adapter(RTLD_GLOBAL);
   void* copy = load_copy("plain");
+  // Workers end with their last caller, so this thread is one too.
+  CHECK(runs_on_treadle(copy, THREADS));
   pthread_t callers[CALLERS];
   for (int caller = 0; caller < CALLERS; caller++) {
     callers[caller] = spawn(multiply_often, copy);

@@ -66,16 +66,25 @@ static int chunk_size(void) {
   return chunk;
 }
 
-static void* open_a_team_of_ten(void* unused) {
-  check_whole_team(10);
-  return unused;
+static int32_t count_if_seen(void* seen_before) {
+  static _Thread_local bool is_seen;
+  *(atomic_int*)seen_before += is_seen;
+  is_seen = true;
+  return 0;
+}
+
+static void* open_a_team(void* seen_before) {
+  in_each_omp_member(3, count_if_seen, seen_before);
+  AWAIT(other_threads_sleep());
+  return NULL;
 }
 
 // Only in flexible mode does a second caller get the first one's threads.
 static int is_flexible(void) {
-  open_a_team_of_ten(NULL);
-  join(spawn(open_a_team_of_ten, NULL));
-  return machine.threads_started < 2 * 9;
+  atomic_int seen_before = 0;
+  open_a_team(&seen_before);
+  join(spawn(open_a_team, &seen_before));
+  return seen_before > 0;
 }
 
 static void check_spelling(const void* ctx) {

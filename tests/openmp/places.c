@@ -104,7 +104,7 @@ static int32_t expect_cpus(void* count) {
 
 CASE(a_worker_is_freed_when_it_works_for_someone_else, "cpus=0 OMP_PLACES=threads") {
   int all = cpus_of(0);
-  CHECK(treadle_get_num_threads() > 0);
+  become_a_caller();
   join(spawn(bind_a_team, NULL));
   in_each_member(3, expect_cpus, &all);
   CHECK_EQ(machine.threads_started, 2);

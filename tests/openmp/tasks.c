@@ -108,7 +108,8 @@ static void a_task_has_its_own_data_and_settings(int members) {
 
 static void members_that_have_left_come_back_for_tasks(void) {
   // A flexible team's members need not each have a thread to come back on.
-  if (getenv("TREADLE_OMP_TEAMS")) {
+  const char* teams = getenv("TREADLE_OMP_TEAMS");
+  if (teams && !strcmp(teams, "flexible")) {
     return;
   }
   atomic_int started = 0;

@@ -190,15 +190,16 @@ static int32_t open_a_team_in_a_task(void* unused) {
 }
 
 CASE(threads_return_when_their_caller_ends) {
+  become_a_caller();
   for (int i = 0; i < 50; i++) {
     join(spawn(open_a_team, NULL));
   }
-  CHECK_EQ(machine.threads_started, 3);
+  check_threads_are_reused(3);
   for (int i = 0; i < 50; i++) {
     CHECK_OK(finish_on_worker(start(open_a_team_in_a_task, NULL)));
     AWAIT(other_threads_sleep());
   }
-  CHECK_EQ(machine.threads_started, 4);
+  check_threads_are_reused(4);
 }
 
 enum { SERVERS = 100 };
@@ -222,7 +223,7 @@ static void* serve_in_turn(void* unused) {
 
 CASE(callers_that_take_turns_share_one_team, FLEXIBLE) {
   run_servers(serve_in_turn);
-  CHECK_EQ(machine.threads_started, 3);
+  check_threads_are_reused(3);
 }
 
 static void* serve_at_once(void* unused) {

@@ -87,8 +87,8 @@ def test_watching_follows_the_work_and_ends_with_the_process(server: subprocess.
         assert json.loads(lines.stdout.readline())["teams"] == 31
         print(file=server.stdin, flush=True)
         assert 32 in (json.loads(line)["teams"] for line in lines.stdout)
-        server.stdin.close()
         assert len(table.stdout.readline().split()) == 10
+        server.stdin.close()
         assert table.wait() == lines.wait() == 0
 
 

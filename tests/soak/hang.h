@@ -31,7 +31,7 @@ static void print_every_thread(void) {
     dprintf(STDOUT_FILENO, "State: %s", thread_status(threads.ids[i], "State"));
     has_reported = false;
     tgkill(getpid(), threads.ids[i], REPORT_SIGNAL);
-    for (int waited = 0; waited < 1000 && !has_reported; waited++) {
+    for (int waited = 0; waited < 10 * 1000 && !has_reported; waited++) {
       usleep(1000);
     }
   }

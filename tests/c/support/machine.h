@@ -28,6 +28,8 @@ static struct {
   // Sees each request to pin a thread, and returns its errno. Nothing is really pinned.
   int (*on_pin)(const cpu_set_t* mask);
   atomic_int pin_requests;
+  // Called whenever a mask is read, to put another thread's step there.
+  void (*on_mask_read)(void);
 
   // The library's threads only: a case starts its own with `spawn`. A monitor is refused as any
   // other thread is, but is counted apart unless `counts_monitors`.
@@ -62,6 +64,10 @@ static inline int real_setaffinity(pid_t thread, size_t size, const cpu_set_t* m
 }
 
 int sched_getaffinity(pid_t pid, size_t size, cpu_set_t* mask) {
+  void (*on_mask_read)(void) = machine.on_mask_read;
+  if (on_mask_read) {
+    on_mask_read();
+  }
   if (made_up_cpus() == 0) {
     return real_getaffinity(pid, size, mask);
   }

@@ -95,7 +95,8 @@ static inline void move_all_threads(const cpu_set_t* cpus) {
   CHECK_OK(real_setaffinity(0, sizeof *cpus, cpus));
   thread_list threads = other_threads();
   for (int i = 0; i < threads.count; i++) {
-    CHECK_OK(real_setaffinity(threads.ids[i], sizeof *cpus, cpus));
+    // A spare worker may have ended.
+    CHECK(real_setaffinity(threads.ids[i], sizeof *cpus, cpus) == 0 || errno == ESRCH);
   }
 }
 

@@ -10,6 +10,17 @@
 #define STRICT "TREADLE_OMP_TEAMS=strict"
 #define FLEXIBLE "TREADLE_OMP_TEAMS=flexible"
 
+static inline bool teams_are_flexible(void) {
+  const char* teams = getenv("TREADLE_OMP_TEAMS");
+  return teams && !strcmp(teams, "flexible");
+}
+
+// For cases that would start 50 times as many if none were reused. A flexible team gets more threads
+// when those that it was sent are slow to come, so only a strict team's count is exact.
+static inline void check_threads_are_reused(int count) {
+  CHECK_RANGE(machine.threads_started, count, teams_are_flexible() ? 10 * count : count);
+}
+
 // A region with no barrier, as most of PyTorch's are.
 static inline void check_short_region(int members) {
   atomic_int numbers = 0;
