@@ -27,6 +27,8 @@ pub const TEAM_IS_FLEXIBLE: u32 = 2;
 pub const TEAM_MAY_SHRINK: u32 = 4;
 /// The members spin on each other by their own means, so their threads stay awake between teams.
 pub const TEAM_SPINS: u32 = 8;
+/// The members never wait for each other, so they get the threads that a loop would. Opening cannot fail.
+pub const TEAM_NEVER_WAITS: u32 = 16;
 
 pub type MemberFn = unsafe extern "C" fn(ctx: *mut c_void, member: u32);
 

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 
 use treadle_common::internal::{
     Context, Items, ItemsPlan, MAX_TEAM, MemberFn, TEAM_IS_FLEXIBLE, TEAM_KEEPS_THREADS,
-    TEAM_MAY_SHRINK, TEAM_SPINS, TeamPlan, TeamRoom,
+    TEAM_MAY_SHRINK, TEAM_NEVER_WAITS, TEAM_SPINS, TeamPlan, TeamRoom,
 };
 
 use super::convert::Opaque;
@@ -15,7 +15,9 @@ use crate::error::CallbackResult;
 use crate::log;
 use crate::loops::{self, ItemCursor};
 use crate::os::{fork, futex};
-use crate::scheduler::{self, Concurrency, Local, Origin, Pool, Spin, set_state_destructor};
+use crate::scheduler::{
+    self, Concurrency, Local, Origin, Pool, Portion, Spin, set_state_destructor,
+};
 use crate::teams::{Members, OpenTeam, Room, TeamBarrier};
 
 const _: () = assert!(size_of::<Room<CMembers>>() <= size_of::<TeamRoom>());
@@ -45,6 +47,9 @@ impl Members for CMembers {
 #[inline]
 fn concurrency(plan: &TeamPlan, local: &Local) -> Concurrency {
     let has = |flag| plan.flags & flag != 0;
+    if has(TEAM_NEVER_WAITS) {
+        return Concurrency::Never;
+    }
     let retries = !has(TEAM_MAY_SHRINK);
     // A team that may shrink has to know now whether its threads can be had.
     if has(TEAM_IS_FLEXIBLE) && retries && !local.in_region() {
@@ -156,11 +161,10 @@ pub extern "C" fn treadle_internal_end_idle_threads() {
 /// one more thread, up to the plan's, whenever it has started no item for some 20 ms.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn treadle_internal_run_items(plan: &ItemsPlan) {
-    let items =
-        loops::Items { count: plan.count, threads: plan.threads, in_batches: plan.in_batches };
+    let portion = if plan.in_batches { Portion::Batch } else { Portion::One };
     let origin = Origin::new(plan.code.addr(), plan.ctx).also_reading(plan.data);
     let (body, ctx) = (plan.body, Opaque::new(plan.ctx));
-    loops::itemwise(items, origin, move |thread, cursor| {
+    loops::itemwise(plan.count, plan.threads, portion, origin, move |thread, cursor| {
         // SAFETY: the adapter promises that its function may be called with its context.
         unsafe { body(ctx.get(), thread, std::ptr::from_mut(cursor).cast()) }
     });

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use super::convert::{Opaque, required, thread_count};
 use super::status::{report, treadle_status};
 use crate::error::callback_result;
+use crate::observe::{Counter, Totals};
 use crate::scheduler::Origin;
 use crate::teams::{self, Member};
 
@@ -61,5 +62,5 @@ pub unsafe extern "C" fn treadle_team_barrier(team: *mut treadle_team) -> treadl
 /// shows whether a library's regions run on Treadle.
 #[unsafe(no_mangle)]
 pub extern "C" fn treadle_get_teams_started() -> u64 {
-    teams::started()
+    Totals::now()[Counter::Teams]
 }

@@ -9,31 +9,25 @@ use super::Loop;
 use crate::protocol::share::MAX_UNITS;
 use crate::scheduler::{Concurrency, Cursor, Local, Origin, Plan, Portion, Work};
 
-#[derive(Clone, Copy)]
-pub struct Items {
-    /// At least 1.
-    pub count: u64,
-    /// The most threads that may take items: 1 to `MAX_THREADS`.
-    pub threads: u32,
-    /// Whether a thread may take several items at once.
-    pub in_batches: bool,
-}
-
-/// Calls `body` on each thread that takes part, with a number below `items.threads` that no other has
-/// meanwhile. It must take items from its cursor until there are none.
+/// Calls `body` on each thread that takes part, with a number below `threads` that no other has
+/// meanwhile. It must take items from its cursor until there are none. Neither count is 0.
 #[inline]
-pub fn itemwise(items: Items, origin: Origin, body: impl Fn(u32, &mut ItemCursor) + Sync) {
-    let range = Loop { begin: 0, size: items.count, grain: 1, limit: None, origin };
-    let unit = items.count.div_ceil(MAX_UNITS.into());
-    let units = items.count.div_ceil(unit) as u32;
+pub fn itemwise(
+    count: u64,
+    threads: u32,
+    portion: Portion,
+    origin: Origin,
+    body: impl Fn(u32, &mut ItemCursor) + Sync,
+) {
+    let range = Loop { begin: 0, size: count, weight: count, grain: 1, limit: None, origin };
+    let unit = count.div_ceil(MAX_UNITS.into());
+    let units = count.div_ceil(unit) as u32;
     Local::with(|local| {
-        let portion = if items.in_batches { Portion::Batch } else { Portion::One };
-        let (plan, seats) =
-            (range.plan(range.threads(local), units, portion), items.threads.min(units));
+        let (plan, seats) = (range.plan(range.threads(local), units, portion), threads.min(units));
         let plan =
             Plan { seats, width: plan.width.min(seats), concurrency: Concurrency::OnStall, ..plan };
         // The body has no way to fail.
-        _ = super::run(local, plan, Itemwise { count: items.count, unit, body });
+        _ = super::run(local, plan, Itemwise { count, unit, body });
     });
 }
 

@@ -10,7 +10,7 @@ mod values;
 
 pub use aten::aten;
 pub use balanced::balanced;
-pub use itemwise::{ItemCursor, Items, itemwise};
+pub use itemwise::{ItemCursor, itemwise};
 pub use reduce::{Reducer, reduce_aten, reduce_reproducible};
 pub use tiled::{MAX_DIMENSIONS, Tiling, tiled};
 pub use values::Value;
@@ -27,6 +27,8 @@ use crate::scheduler::{
 pub struct Loop {
     begin: i64,
     size: u64,
+    /// What tells its work from that of other runs: the size, unless the indices stand for blocks.
+    weight: u64,
     grain: u64,
     limit: Option<u32>,
     origin: Origin,
@@ -36,7 +38,7 @@ impl Loop {
     #[inline]
     pub fn new(begin: i64, end: i64, grain: i64, limit: Option<u32>, origin: Origin) -> Self {
         let size = if end > begin { end.abs_diff(begin) } else { 0 };
-        Self { begin, size, grain: grain.try_into().unwrap_or(0), limit, origin }
+        Self { begin, size, weight: size, grain: grain.try_into().unwrap_or(0), limit, origin }
     }
 
     /// The index that lies `offset` into the range, which is at most `size`.
@@ -61,7 +63,7 @@ impl Loop {
         let observer = &local.observer;
         observer.count(Counter::Loops, (self.size > 0).into());
         // Inside a region it is a plain call, of which there may be millions.
-        let label = || match observer.label_job(self.origin.callback()) {
+        let label = || match observer.label_job(self.origin.code) {
             _ if local.in_region() => Label::NONE,
             label => label,
         };
@@ -73,7 +75,7 @@ impl Loop {
     #[inline]
     fn plan(&self, threads: u32, units: u32, portion: Portion) -> Plan {
         let seats = threads.min(units).min(Pool::get().loop_width());
-        let Self { origin, size, .. } = *self;
+        let Self { origin, weight: size, .. } = *self;
         let concurrency = Concurrency::Never;
         Plan {
             kind: Kind::Loop,

@@ -81,8 +81,7 @@ pub fn reduce_reproducible(range: &Loop, local: &Local, reducer: &impl Reducer) 
     with_values(blocks + threads as usize * depth, reducer.value_size(), |values| {
         let (results, scratch) = values.split_at_mut(blocks * lines);
         let (shared_results, scratch) = (Disjoint::new(results), Disjoint::new(scratch));
-        let origin = range.origin.over(range.size);
-        balanced(&Loop::new(0, blocks as i64, 1, range.limit, origin), |first, end| {
+        balanced(&Loop { begin: 0, size: blocks as u64, grain: 1, ..*range }, |first, end| {
             Local::with(|local| {
                 // SAFETY: one callback of a balanced loop at a time holds an id.
                 let scratch = unsafe { scratch.part(nth(local.id() as usize, depth * lines)) };

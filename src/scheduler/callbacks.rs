@@ -138,7 +138,7 @@ impl Region {
             is_short: false.into(),
             caller_is_asleep: false.into(),
             state: Captured::take(),
-            label: local.observer.label_job(origin.callback()),
+            label: local.observer.label_job(origin.code),
         }
     }
 
@@ -211,7 +211,15 @@ impl Region {
     ) -> R {
         self.fp_mode.adopt();
         tsan::acquire(&self.context);
-        let result = local.keeping_context(|| Captured::around(state, work));
+        let result = local.keeping_context(|| {
+            let had_state = !local.context.get().state.is_null();
+            let result = Captured::around(state, work);
+            // A hook may have called an adapter.
+            if !had_state {
+                local.end_state();
+            }
+            result
+        });
         tsan::release(&self.failure);
         result
     }

@@ -8,7 +8,7 @@
 
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use once_cell::race::OnceBox;
@@ -48,6 +48,10 @@ impl Class {
             cpus.peek().is_none() || cpus.eq(self.cpus.iter().copied())
         };
         self.priority == thread::priority_of(thread) && (is_bound || has_same_cpus())
+    }
+
+    pub fn is_deserted(&self) -> bool {
+        self.callers.load(SeqCst) == 0
     }
 
     /// For a thread that has just started.

@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Relaxed;
+
+use crossbeam_utils::atomic::AtomicCell;
 
 use super::local::{Crew, Local};
 use super::pool::Pool;
@@ -11,11 +11,11 @@ use super::region::{Context, OwnerId};
 
 pub type StateDestructor = unsafe extern "C" fn(*mut c_void);
 
-static DESTRUCTOR: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+static DESTRUCTOR: AtomicCell<Option<StateDestructor>> = AtomicCell::new(None);
 
-/// A thread calls this before it leaves any state behind, so the store needs no ordering.
+/// A thread calls this before it leaves any state behind.
 pub fn set_state_destructor(destructor: StateDestructor) {
-    DESTRUCTOR.store(destructor as *mut (), Relaxed);
+    DESTRUCTOR.store(Some(destructor));
 }
 
 impl Crew {
@@ -65,12 +65,8 @@ impl Local {
     #[cold]
     fn end_state_and_crew(&self) {
         let state = self.context.get().state;
-        // SAFETY: the pointer is null or a destructor, whose adapter has promised that it takes any
-        // state that is left when its callback ends.
-        unsafe {
-            let destructor: Option<StateDestructor> = std::mem::transmute(DESTRUCTOR.load(Relaxed));
-            destructor.inspect(|destructor| destructor(state));
-        }
+        // SAFETY: its adapter has promised that it takes any state that is left when a callback ends.
+        DESTRUCTOR.load().inspect(|destructor| unsafe { destructor(state) });
         self.dismiss_crew();
     }
 

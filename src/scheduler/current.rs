@@ -92,9 +92,13 @@ impl Local {
     }
 
     fn install(local: Box<Self>) {
-        local.thread.adopt();
         let local = Box::into_raw(local);
         CURRENT.set(local);
+        Self::with(|local| {
+            local.thread.adopt();
+            let owner = ptr::from_ref(&local.owner).cast();
+            local.context.set(Context { owner, ..local.context.get() });
+        });
         AT_THREAD_EXIT.arm(local.cast());
     }
 
@@ -138,13 +142,11 @@ impl Local {
         }
         self.thread.abandon();
         self.worker.inspect(|worker| worker.has_ended.store(true, Relaxed));
-        let is_last = self.worker.is_none() && class.callers.fetch_sub(1, SeqCst) == 1;
-        // A pause may have ended the monitor, and workers would keep the process alive.
-        if !class.alarm.ring() && is_last {
-            for worker in pool.workers().filter(|worker| worker.is_of(class)) {
-                worker.retire_if(&pool.board, &pool.budget, |_| worker.is_in_pool());
-            }
+        if self.worker.is_none() {
+            class.callers.fetch_sub(1, SeqCst);
         }
+        class.alarm.ring();
+        pool.retire_if_forsaken(class);
     }
 
     /// For the one thread of a forked child.

@@ -19,6 +19,7 @@ use super::region::Region;
 use crate::error::CallbackResult;
 use crate::observe::{Counter, Kind};
 use crate::os::clock::{self, Nanos};
+use crate::os::tsan;
 use crate::protocol::seat::{Presence, Round};
 use crate::protocol::share::{Dealt, victims};
 use crate::rules::Rule;
@@ -72,7 +73,7 @@ pub struct Guests {
     /// How many may be, to those who come by choice.
     pub room: AtomicU32,
     /// Sleepers are worth calling.
-    pub is_long: AtomicBool,
+    pub is_long: bool,
     /// It has outlasted its forecast.
     pub is_overdue: AtomicBool,
 }
@@ -99,7 +100,7 @@ impl Deal {
         let share_time = work.map_or(u32::MAX, |work| work as u32 / shares);
         let [shares, width, seats] = [shares, width, plan.seats].map(|it| it as u16);
         let (seated, room) = (u32::from(shares).into(), lead.demand.threads.into());
-        let is_long = (lead.demand.wakes > 0).into();
+        let is_long = lead.demand.wakes > 0;
         let guests = Guests { seated, room, is_long, is_overdue: false.into() };
         Self {
             gang: lead.gang,
@@ -138,11 +139,6 @@ impl Deal {
     /// How many units of each share nobody has taken.
     pub fn unstarted(&self) -> impl Iterator<Item = u32> {
         (0..self.guests.seated.load(Relaxed)).map(|seat| self.share(seat).left())
-    }
-
-    #[inline]
-    pub fn is_at_start(&self) -> bool {
-        matches!(self.concurrency, Concurrency::AtStart { .. })
     }
 }
 
@@ -238,7 +234,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn steal(&mut self) -> Option<Range<u32>> {
         let is_alone = || self.deal.shares == 1 && self.deal.guests.seated.load(Relaxed) == 1;
-        if self.deal.is_at_start() || (self.seat == 0 && is_alone()) {
+        if self.deal.concurrency.is_at_start() || (self.seat == 0 && is_alone()) {
             None
         } else {
             self.steal_from_others()
@@ -326,7 +322,9 @@ impl<'a> Cursor<'a> {
     /// Notes that the callback of a unit below the job's seats has ended, so that it may be recalled.
     #[inline]
     pub fn note_end(&self, unit: u32) {
-        self.deal.gang.seat(unit).unit_ended_in.0.store(self.deal.round.serial(), Release);
+        let seat = self.deal.gang.seat(unit);
+        tsan::release(&seat.door);
+        seat.unit_ended_in.0.store(self.deal.round.serial(), Release);
     }
 
     #[inline]

@@ -363,6 +363,7 @@ impl Idler<'_> {
             return;
         }
         self.take_on_signals(SignalMask::ASYNCHRONOUS);
+        pool.retire_if_forsaken(self.class);
         while worker.lease.state().rest() != Rest::Spinning {
             match until.map(|until| until.saturating_sub(clock::now())) {
                 Some(0) => _ = worker.lease.wake(),

@@ -79,7 +79,7 @@ impl<W: Work> Job<W> {
     ) -> Self {
         let mut region = Region::new(local, plan.threads, plan.origin);
         region.gang = lead.gang.index;
-        region.needed = if plan.is_at_start() { plan.seats as u16 } else { 0 };
+        region.needed = if plan.concurrency.is_at_start() { plan.seats as u16 } else { 0 };
         region.members_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
             && Rule::StayAwake.applies();
         region.is_short = (plan.kind == Kind::Team && shares < plan.seats).into();
@@ -208,7 +208,7 @@ impl Deal {
     /// Finds a seat for a guest.
     fn admit(&self, arrival: Arrival) -> Option<u32> {
         let limit = match arrival {
-            _ if self.is_at_start() => 0,
+            _ if self.concurrency.is_at_start() => 0,
             Arrival::Free => self.guests.room.load(Relaxed),
             Arrival::Sent => self.seats.into(),
         };
@@ -268,7 +268,7 @@ impl Joining<'_> {
     #[inline(never)]
     fn await_seat(&mut self, seat: u32) -> Presence {
         let Deal { gang, round, ref region, .. } = *self.deal;
-        let (door, may_take_over) = (&gang.seat(seat).door, !self.deal.is_at_start());
+        let (door, may_take_over) = (&gang.seat(seat).door, !self.deal.concurrency.is_at_start());
         loop {
             if may_take_over && self.deal.share(seat).left() > 0 {
                 self.cursor.victim = Some(seat);
@@ -348,9 +348,7 @@ impl<W: Work> Shared for Job<W> {
         let Some(seat) = seat else { return };
         Local::with(|local| {
             let is_old = || clock::now() > deal.gang.notice.stamp.load(Relaxed) + WORTH_A_WAKE;
-            if deal.gang.terms.is_wanted.load(Relaxed)
-                && (deal.guests.is_long.load(Relaxed) || is_old())
-            {
+            if deal.gang.terms.is_wanted.load(Relaxed) && (deal.guests.is_long || is_old()) {
                 // Each newcomer calls two more, so a long job fills up in logarithmic time.
                 let (pool, class) = (Pool::get(), local.class(clock::now()));
                 Client { pool, class, owner: deal.region.owner() }.call_guests(local, 2);
@@ -362,7 +360,7 @@ impl<W: Work> Shared for Job<W> {
     }
 
     fn open_wide(&self) {
-        if !self.deal.is_at_start()
+        if !self.deal.concurrency.is_at_start()
             && self.deal.guests.room.swap(self.deal.width.into(), Relaxed) < self.deal.width.into()
         {
             self.deal.guests.is_overdue.store(true, Relaxed);

@@ -40,7 +40,8 @@ pub struct Lead {
     /// The most threads that may take part by choice.
     pub(super) width: u32,
     counted: Counted,
-    is_watched: bool,
+    /// If it stalls, it will get its threads.
+    pub is_watched: bool,
 }
 
 impl Local {
@@ -56,7 +57,7 @@ impl Local {
     #[cold]
     fn wake_ahead(&self, plan: &Plan) {
         let (pool, work) = (Pool::get(), self.history.forecast(plan.origin, plan.size).work());
-        if (plan.is_at_start() || work >= Some(WORTH_A_WAKE))
+        if (plan.concurrency.is_at_start() || work >= Some(WORTH_A_WAKE))
             && pool.budget.room() > 1
             && let Some(gang) = self.gangs.borrow().get(self.open_jobs.get() as usize)
         {
@@ -111,12 +112,6 @@ impl Lead {
         lead.is_watched =
             plan.seats == 1 || (lead.gang.index < MAX_GANGS && monitor::summon(pool, class));
         Ok(lead)
-    }
-
-    /// Whether a job that stalls would get its threads.
-    #[inline]
-    pub fn is_watched(&self) -> bool {
-        self.is_watched
     }
 
     /// Gives everything back, for a job that will not be run.

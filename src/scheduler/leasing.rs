@@ -313,6 +313,7 @@ impl<'a> Leasing<'a> {
             crew.retain(|worker| worker.owner() == id);
             if crew.len() + 1 < width as usize {
                 self.enlarge(crew, id, width)?;
+                continue;
             }
             // With no job of its owner's open, it can be busy only with a look at the board.
             let worker = crew[seat as usize - 1];
@@ -346,6 +347,8 @@ impl<'a> Leasing<'a> {
             }
             new.sort_by_cached_key(|it| self.distance(it.worker));
         }
+        // A new thread may have the record of one that a shutdown has taken meanwhile.
+        crew.retain(|worker| worker.owner() == id);
         for reserved in new {
             if outcome.is_ok() {
                 reserved.set_owner(id);

@@ -80,6 +80,7 @@ pub struct Local {
 }
 
 impl Local {
+    /// Its context has no owner until it is installed.
     pub(super) fn new(
         pool: &'static Pool,
         class: &'static Class,
@@ -87,7 +88,7 @@ impl Local {
         worker: Option<&'static Worker>,
     ) -> Box<Self> {
         let is_worker = worker.is_some();
-        let local = Box::new(Self {
+        Box::new(Self {
             context: Cell::new(Context { in_callback: is_worker, ..top_level(pool, ptr::null()) }),
             thread,
             worker,
@@ -115,11 +116,7 @@ impl Local {
             observer: Observer::new(),
             history: History::new(),
             contention: Contention::default(),
-        });
-        local
-            .context
-            .set(Context { owner: ptr::from_ref(&local.owner).cast(), ..local.context.get() });
-        local
+        })
     }
 
     /// T.

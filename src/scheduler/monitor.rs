@@ -156,7 +156,7 @@ impl Monitor {
                     || self.has_spare_workers())
             };
             // Nothing may outlive the program's last thread, or the process would never end.
-            let is_deserted = || self.is_deserted() && self.workers().next().is_none();
+            let is_deserted = || self.class.is_deserted() && self.workers().next().is_none();
             if !join_retired(self.pool) {
                 continue;
             } else if alarm.leave_if(|| is_idle() && is_deserted()) {
@@ -259,12 +259,8 @@ impl Monitor {
         stall.since = now;
     }
 
-    fn is_deserted(&self) -> bool {
-        self.class.callers.load(SeqCst) == 0
-    }
-
     fn has_spare_workers(&self) -> bool {
-        let size = if self.is_deserted() { 0 } else { self.pool.usable_cores() as usize };
+        let size = if self.class.is_deserted() { 0 } else { self.pool.usable_cores() as usize };
         self.workers().count() > size && self.workers().any(Worker::is_in_pool)
     }
 
@@ -276,7 +272,7 @@ impl Monitor {
             let is_spare = |state: State| {
                 let has_slept = now > worker.asleep_since.load(Relaxed) + SPARE_LASTS;
                 state.rest() != Rest::Spinning
-                    && (has_slept || (self.is_deserted() && !is_in_use))
+                    && (has_slept || (self.class.is_deserted() && !is_in_use))
                     && worker.is_in_pool()
                     && self.has_spare_workers()
             };

@@ -23,6 +23,15 @@ pub enum Concurrency {
     },
 }
 
+impl Concurrency {
+    pub const STRICT: Self = Self::AtStart { keeps_threads: false, spins: false, retries: true };
+
+    #[inline]
+    pub(super) fn is_at_start(self) -> bool {
+        matches!(self, Self::AtStart { .. })
+    }
+}
+
 /// How many units a thread takes at a time. What it has taken cannot be stolen.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Portion {
@@ -50,11 +59,4 @@ pub struct Plan {
     pub width: u32,
     pub concurrency: Concurrency,
     pub portion: Portion,
-}
-
-impl Plan {
-    #[inline]
-    pub(super) fn is_at_start(&self) -> bool {
-        matches!(self.concurrency, Concurrency::AtStart { .. })
-    }
 }

@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, fence};
 
 use once_cell::race::OnceBox;
 
@@ -158,6 +158,18 @@ impl Pool {
     #[inline]
     pub(super) fn worker(&self, index: u32) -> &'static Worker {
         self.workers.get(index as usize)
+    }
+
+    /// Ends a class's idle workers if it has neither a caller nor a monitor, as after a pause: they would
+    /// keep the process alive. A caller calls this once it is gone, and a worker once it is at rest. All
+    /// of that is sequentially consistent, so one of the two sees the other.
+    pub(super) fn retire_if_forsaken(&self, class: &Class) {
+        if class.is_deserted() && class.alarm.is_absent() {
+            fence(SeqCst);
+            for worker in self.workers().filter(|worker| worker.is_of(class)) {
+                worker.retire_if(&self.board, &self.budget, |_| worker.is_in_pool());
+            }
+        }
     }
 
     pub fn live_workers(&self) -> usize {

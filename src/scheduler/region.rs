@@ -13,14 +13,11 @@ use crate::os::FpMode;
 use crate::os::clock::Nanos;
 use crate::os::signals::SignalMask;
 
-/// Linux gives out higher addresses only to those who ask.
-const ADDRESS_BITS: u32 = 48;
-
 /// Where a job comes from.
 #[derive(Clone, Copy)]
 pub struct Origin {
     /// The callback's address, which tells one loop of the program from another.
-    pub(super) code: usize,
+    pub code: usize,
     /// Addresses that every callback will read, for helpers to prefetch.
     pub(super) data: [usize; 2],
 }
@@ -34,17 +31,6 @@ impl Origin {
     #[inline]
     pub fn also_reading(self, data: *const c_void) -> Self {
         Self { data: [self.data[0], data.addr()], ..self }
-    }
-
-    /// The callback's address.
-    #[inline]
-    pub fn callback(&self) -> usize {
-        self.code & ((1 << ADDRESS_BITS) - 1)
-    }
-
-    /// For a loop whose own size does not show its work: tells its runs apart by `size` as well.
-    pub fn over(self, size: u64) -> Self {
-        Self { code: self.code ^ (size.leading_zeros() as usize) << ADDRESS_BITS, ..self }
     }
 }
 

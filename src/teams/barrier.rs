@@ -37,9 +37,7 @@ pub fn run_with_barrier(
 ) -> Outcome {
     let barrier = &TeamBarrier::new(size);
     Local::with(|local| {
-        let concurrency =
-            Concurrency::AtStart { keeps_threads: false, spins: false, retries: true };
-        let (plan, lead) = assemble(local, size, concurrency, origin)?;
+        let (plan, lead) = assemble(local, size, Concurrency::STRICT, origin)?;
         Ok(Job::run(local, &plan, lead, Team(WithBarrier { body, barrier }))?)
     })
 }

@@ -12,13 +12,8 @@ pub use barrier::{Member, TeamBarrier, run_with_barrier};
 pub use open::{OpenTeam, Room};
 
 use crate::error::{CallbackResult, Error};
-use crate::observe::{Counter, Kind, Totals};
+use crate::observe::{Counter, Kind};
 use crate::scheduler::{Concurrency, Cursor, Lead, Local, Origin, Plan, Pool, Portion, Work};
-
-/// How many teams of two or more have started.
-pub fn started() -> u64 {
-    Totals::now()[Counter::Teams]
-}
 
 /// What a team's members do.
 pub trait Members: Sync {
@@ -56,8 +51,6 @@ fn assemble(
     concurrency: Concurrency,
     origin: Origin,
 ) -> Result<(Plan, Lead), Error> {
-    const LEASED: Concurrency =
-        Concurrency::AtStart { keeps_threads: false, spins: false, retries: true };
     let mut plan = Plan {
         kind: Kind::Team,
         origin,
@@ -73,11 +66,11 @@ fn assemble(
         let lead = Lead::new(local, &plan);
         let lead =
             lead.map_err(|why| Error::NoThreads(format!("no team of {size}: {why}").into()))?;
-        if plan.concurrency != Concurrency::OnStall || lead.is_watched() {
+        if plan.concurrency != Concurrency::OnStall || lead.is_watched {
             local.observer.count(Counter::Teams, (size > 1).into());
             return Ok((plan, lead));
         }
         lead.abandon(local);
-        plan.concurrency = LEASED;
+        plan.concurrency = Concurrency::STRICT;
     }
 }

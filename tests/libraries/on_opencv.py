@@ -1,6 +1,7 @@
 """OpenCV's filters, geometry, features and networks, also from several callers and after a fork."""
 
 import multiprocessing
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from support import ON_TREADLE, THREADS, report, teams_started
 assert not ON_TREADLE or cv2.getNumThreads() == THREADS
 cv2.setNumThreads(THREADS)
 
+CALLERS = 8
 NOISE = np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8)
 IMAGE = cv2.resize(NOISE, (640, 480), interpolation=cv2.INTER_CUBIC)
 GREY = cv2.cvtColor(IMAGE, cv2.COLOR_BGR2GRAY)
@@ -38,8 +40,11 @@ def features() -> Iterator:
 
 
 def from_several_callers() -> Iterator:
-    with ThreadPoolExecutor(4) as callers:
-        for results in callers.map(lambda side: list(geometry(side)), range(500, 508)):
+    # One set of workers, and the monitor.
+    most = len(os.listdir("/proc/self/task")) + CALLERS + len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(CALLERS) as callers:
+        for results in callers.map(lambda side: list(geometry(side)), range(500, 516)):
+            assert not ON_TREADLE or len(os.listdir("/proc/self/task")) <= most
             yield from results
 
 

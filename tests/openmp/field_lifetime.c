@@ -19,7 +19,7 @@ CASE(a_child_forked_after_regions_has_its_own_teams) {
   check_constructs();
   in_child(work_in_child, &(int){3});
   check_whole_team(DEFAULT_CPUS);
-  CHECK_EQ(machine.threads_started, DEFAULT_CPUS - 1);
+  CHECK(machine.threads_started == DEFAULT_CPUS - 1 || teams_are_flexible());
 }
 
 CASE(a_child_forked_while_others_run_regions_has_too) {
@@ -144,6 +144,19 @@ CASE(the_process_ends_after_a_pause_that_spared_a_team) {
   pthread_exit(NULL);
 }
 
+static int32_t outlast(void* thread) {
+  join(*(pthread_t*)thread);
+  return 0;
+}
+
+CASE(the_process_ends_after_a_pause_that_spared_a_task) {
+  static pthread_t main_thread;
+  main_thread = pthread_self();
+  treadle_future_free(start(outlast, &main_thread));
+  CHECK_EQ(omp_pause_resource_all(omp_pause_soft), 0);
+  pthread_exit(NULL);
+}
+
 CASE(the_process_ends_with_the_last_of_its_own_threads) {
   check_constructs();
   check_all_kinds_of_work();
@@ -230,12 +243,46 @@ static void run_callers(int count) {
 
 CASE(short_lived_callers_leave_nothing_behind) {
   enum { CALLERS = 1000 };
+  become_a_caller();
   run_callers(50);
   long warm_bytes = heap.live_bytes;
   run_callers(CALLERS);
   // The smallest block has 24 bytes, so even that much per caller would show.
   CHECK_RANGE(heap.live_bytes, 0, warm_bytes + 16 * CALLERS);
   CHECK_RANGE(machine.threads_started, 1, DEFAULT_CPUS);
+}
+
+static void* capture_something(void* something) { return something; }
+
+static void* set_a_count(void* unused, void* state) {
+  (void)unused;
+  omp_set_num_threads(3);
+  return state;
+}
+
+static void do_nothing_with(void* unused, void* state) { (void)unused, (void)state; }
+
+static int32_t expect_nothing(void* unused) {
+  (void)unused;
+  return 0;
+}
+
+CASE(a_hook_that_sets_a_count_leaves_nothing_behind) {
+  enum { LOOPS = 500 };
+  treadle_hooks hooks = {.size = sizeof hooks,
+                         .capture = capture_something,
+                         .enter = set_a_count,
+                         .leave = do_nothing_with,
+                         .release = do_nothing_with};
+  uint64_t id = 0;
+  CHECK_OK(treadle_add_hooks(&hooks, &id, &id));
+  long warm_bytes = 0;
+  for (int loop = -10; loop < LOOPS; loop++) {
+    warm_bytes = loop <= 0 ? heap.live_bytes : warm_bytes;
+    with_a_helper(treadle_parallel_for, expect_nothing, NULL);
+  }
+  // A helper's state has hundreds of bytes, and the pool may have grown a little.
+  CHECK_RANGE(heap.live_bytes, 0, warm_bytes + 100 * LOOPS);
 }
 
 static pthread_key_t late_key;
@@ -269,7 +316,7 @@ CASE(alternating_sizes_start_no_new_threads) {
     omp_set_num_threads(1 + round % 5);
     check_constructs();
   }
-  CHECK_EQ(machine.threads_started, 7);
+  check_threads_are_reused(7);
 }
 
 CASE(there_are_no_threads_before_the_first_team) {

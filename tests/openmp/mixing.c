@@ -221,6 +221,28 @@ CASE(regions_work_again_after_a_shutdown) {
   }
 }
 
+static void* shut_down(void* unused) {
+  CHECK_OK(treadle_shutdown());
+  return unused;
+}
+
+// After a pause a caller reads its mask as a region begins, and again before it starts a thread.
+static void shut_down_before_a_thread_starts(void) {
+  static int reads;
+  if (gettid() == getpid() && ++reads == 2) {
+    machine.on_mask_read = NULL;
+    join(spawn(shut_down, NULL));
+  }
+}
+
+CASE(a_team_may_grow_during_a_shutdown, STRICT) {
+  check_whole_team(2);
+  linger();
+  machine.on_mask_read = shut_down_before_a_thread_starts;
+  check_whole_team(3);
+  CHECK(machine.on_mask_read == NULL);
+}
+
 static int32_t expect_no_region(void* unused) {
   (void)unused;
   CHECK_EQ(size_of_a_region(), 3);

@@ -1,7 +1,7 @@
 //! A `cv::parallel::ParallelForAPI`, laid out as the C++ ABI has it.
 //!
-//! A loop is a team, since OpenCV has judged it worth sharing, and its count may be above Treadle's.
-//! The members take stripes until there are none, so the team is flexible: a late one has nothing to do.
+//! A loop is a team, since its count may be above Treadle's.
+//! The members take stripes until there are none, so a late one has nothing to do, and needs no thread.
 
 use std::cell::Cell;
 use std::env;
@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use treadle_adapter::pool::{
-    MAX_TEAM, TEAM_IS_FLEXIBLE, TEAM_MAY_SHRINK, TeamPlan, TeamRoom, treadle_get_num_threads,
+    MAX_TEAM, TEAM_NEVER_WAITS, TeamPlan, TeamRoom, treadle_get_num_threads,
     treadle_internal_team_close, treadle_internal_team_open,
 };
 
@@ -66,21 +66,19 @@ unsafe extern "C" fn parallel_for(backend: &Backend, count: c_int, body: Body, d
     let job = Loop { stripes: Stripes::new(count, threads), body, data };
     let plan = TeamPlan {
         members: threads.min(count) as u32,
-        flags: TEAM_IS_FLEXIBLE | TEAM_MAY_SHRINK,
+        flags: TEAM_NEVER_WAITS,
         body: take_part,
         recalled: take_part,
         ctx: (&raw const job).cast_mut().cast(),
         code: body as *const c_void,
         data,
     };
-    // SAFETY: the job outlives the team. If a thread is refused, no member has run.
+    // SAFETY: the job outlives the team. A team that never waits always opens.
     unsafe {
         let mut team = TeamRoom::EMPTY;
-        let is_open = treadle_internal_team_open(&plan, &raw mut team) == 0;
+        treadle_internal_team_open(&plan, &raw mut team);
         take_part(plan.ctx, 0);
-        if is_open {
-            treadle_internal_team_close(&raw mut team);
-        }
+        treadle_internal_team_close(&raw mut team);
     }
 }
 
