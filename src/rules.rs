@@ -17,6 +17,16 @@ pub enum Rule {
     Peak,
     /// Small jobs that come thick and fast wake workers between them.
     Burst,
+    /// After a pause, a caller wakes its first worker before it looks at its own traits.
+    WakeAhead,
+    /// In a wide job, one worker reports for each group.
+    Groups,
+    /// After the join, a caller asks for the lines that its helpers have read, to write them again.
+    Reclaim,
+    /// Idle workers answer the board one after another.
+    Stagger,
+    /// An idle worker of tasks leaves the last core to their launcher.
+    LastCore,
     /// A gang's seats follow the caches.
     Caches,
     /// A caller's share of the workers stays with it through a short gap.

@@ -108,6 +108,7 @@ ROWS = {
     "186 us of work": Row("loops", "medium"),
     "50 us a core": Row("loops", "large"),
     "after a pause": Row("loops", "cold", target=waking),
+    "nested loops": Row("loops", "nested", ("oneTBB", "treadle", "rayon", "crate")),
     "2 callers": Row("loops", "callers2", target=fair()),
     "4 callers": Row("loops", "callers4", target=fair()),
     "4 processes": Row("loops", "callers1", target=fair(), processes=4),

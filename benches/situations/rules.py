@@ -26,6 +26,8 @@ CASES = [
     Case("Peak", "Tiny loops, every fourth of 100 µs", Situation(100, spike=(4, 100_000))),
     Case("Burst", "100 loops of 5 µs, then a pause", Situation(5_000, pause_us=3_000, burst=100)),
     Case("HeadStart", "1 µs loops", Situation(1_000), "balanced"),
+    Case("Reclaim", "1 µs loops", Situation(1_000), "openmp"),
+    Case("WakeAhead", "100 µs loops, 5 ms apart", Situation(100_000, pause_us=5_000)),
     Case("Feed", "Tiny loops, rarely of 50 ms", Situation(100, spike=(60_000, 50_000_000))),
     Case("Gaps", "50 µs loops amid serial work", Situation(50_000, serial_steps=500_000)),
     Case("Pulse", "100 µs loops, 1 ms apart", Situation(100_000, pause_us=1_000), figure="cpu"),

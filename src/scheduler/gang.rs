@@ -20,6 +20,7 @@ use crate::protocol::lease::{Engagement, Place};
 use crate::protocol::seat::{Door, Hints, Release, Round};
 use crate::protocol::share::Share;
 use crate::protocol::{Advert, Visit};
+use crate::rules::Rule;
 
 /// So many workers poll one line, and report through the first of them.
 pub const GROUP: u32 = 8;
@@ -301,7 +302,7 @@ impl Gang {
 /// Whether the worker of `seat` may report for its whole group.
 #[inline]
 pub fn is_first_of_group(seat: u32, round: Round) -> bool {
-    round.width() > NARROW && seat.is_multiple_of(GROUP)
+    round.width() > NARROW && seat.is_multiple_of(GROUP) && Rule::Groups.applies()
 }
 
 impl Seat {

@@ -110,6 +110,7 @@ impl Idler<'_> {
         last.caller.is_none()
             && pool.workers.len() >= pool.usable_cores().max(2) as usize
             && pool.budget.room() <= 0
+            && Rule::LastCore.applies()
     }
 
     #[inline(always)]
@@ -235,7 +236,7 @@ impl Idler<'_> {
         }
         // In turn, so that those who are not needed find that out by a load.
         let until = clock::now() + STAGGER * Nanos::from(worker.index % pool.usable_cores());
-        while clock::now() < until && worker.lease.state() == state {
+        while clock::now() < until && worker.lease.state() == state && Rule::Stagger.applies() {
             spin_loop();
         }
         let Some(reserved) = worker.reserve(&pool.board, None, |_| is_wanted()) else {

@@ -181,7 +181,7 @@ impl Deal {
         };
         joining.work();
         joining.join();
-        if self.round.width() > 1 {
+        if self.round.width() > 1 && Rule::Reclaim.applies() {
             started.footprint.reclaim(local.stack());
         }
         // Reading the clock would cost a short job a few percent.

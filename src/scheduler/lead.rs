@@ -20,6 +20,7 @@ use crate::os::clock::{self, Nanos};
 use crate::os::prefetch;
 use crate::protocol::lease::{Rest, State};
 use crate::protocol::seat::Round;
+use crate::rules::Rule;
 
 /// Loops inside more than this many of one thread's jobs run inline. Others' threads start afresh.
 const DEEPEST_NESTING: u32 = 32;
@@ -89,7 +90,7 @@ impl Lead {
     #[inline(always)]
     pub fn new(local: &Local, plan: &Plan) -> Result<Self, Refusal> {
         let began = clock::now();
-        if plan.width > 1 && local.has_paused(began) {
+        if plan.width > 1 && local.has_paused(began) && Rule::WakeAhead.applies() {
             local.wake_ahead(plan);
         }
         let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0, began);

@@ -16,6 +16,9 @@ use crate::settings::WaitPolicy;
 const QUICK_ROUNDS: u32 = 16;
 /// A wait this long is a sign that someone lacks a core, and a system call is cheap beside it.
 const FIRST_PROBE: Nanos = 12 * MICROSECOND;
+/// For a thread that holds its core. Most waits are over by then, and a teammate that is queueing for
+/// the core loses little of a time slice.
+const LATE_PROBE: Nanos = 100 * MICROSECOND;
 /// After this long, the time that waking takes is a few percent of the wait.
 const PATIENCE_FOR_HELPERS: Nanos = MILLISECOND;
 /// A task may well want this core for its loops, so its waiter spins only for about a wake-up's time.
@@ -41,7 +44,7 @@ pub struct Spin<'a> {
     /// Jobs can do without this thread.
     is_optional: bool,
     yields_left: u32,
-    /// It gives its core only to its peer, unless the pool is crowded: see `Region::members_spin`.
+    /// It seldom yields, and never sleeps early, unless the pool is crowded: see `Region::members_spin`.
     holds_core: bool,
     patience: Nanos,
     rounds_left: u32,
@@ -71,19 +74,23 @@ impl<'a> Spin<'a> {
         has_started: bool,
         holds_core: bool,
     ) -> Self {
-        let patience = if holds_core { TIME_SLICES } else { PATIENCE_FOR_HELPERS };
+        let (patience, next_probe) = match holds_core {
+            true => (TIME_SLICES, LATE_PROBE),
+            false => (PATIENCE_FOR_HELPERS, 2 * FIRST_PROBE),
+        };
         let spin = Self::new(local, helper, !has_started && !holds_core, patience);
-        Self { takes_pulse: true, next_probe: 2 * FIRST_PROBE, holds_core, ..spin }
+        Self { takes_pulse: true, next_probe, holds_core, ..spin }
     }
 
     /// For an idle worker, whose next job is likely to be like its last.
     #[inline]
     pub(super) fn for_work(local: &'a Local, last: &LastJob, patience: Nanos, now: Nanos) -> Self {
         let mut spin = Self::new(local, last.caller, !last.members_spin, patience);
-        spin.holds_core = last.members_spin;
         (spin.takes_pulse, spin.is_optional) = (last.is_sentinel, last.members == 0);
         (spin.yields_left, spin.began, spin.now) = (YIELDS_FOR_WORK.max(last.members), now, now);
-        if local.contention.is_probe_due(now) {
+        if last.members_spin {
+            (spin.holds_core, spin.next_probe) = (true, LATE_PROBE);
+        } else if local.contention.is_probe_due(now) {
             (spin.rounds_left, spin.next_probe) = (0, 0);
         }
         spin
@@ -165,19 +172,18 @@ impl<'a> Spin<'a> {
             return false;
         }
         let (is_in_the_way, is_probe) = (self.is_in_the_way(), waited >= self.next_probe);
+        if is_probe {
+            self.next_probe = waited + FIRST_PROBE.max(waited / 2);
+        }
         if self.holds_core && !self.pool.is_crowded() {
-            if is_in_the_way {
+            if is_in_the_way || is_probe {
                 yield_core()
             } else {
                 self.rounds_left = QUICK_ROUNDS
             }
             return true;
         }
-        let mut goes_on = true;
-        if is_probe {
-            self.next_probe = waited + FIRST_PROBE.max(waited / 2);
-            goes_on = is_in_the_way || !self.peer_has_stopped();
-        }
+        let mut goes_on = !is_probe || is_in_the_way || !self.peer_has_stopped();
         if goes_on && (is_in_the_way || is_probe && self.may_probe) {
             self.yields_left -= u32::from(is_in_the_way);
             goes_on = self.yields_left > 0

@@ -21,6 +21,16 @@ void one_caller(int rounds, double micros, int pause_us = 0) {
   report(rounds, 1, round, pause_us);
 }
 
+// An outer loop of two items, each of which runs four loops, of `micros` a core in all.
+void nested(double micros) {
+  start_threads();
+  report(6, 1, [=] {
+    for_range(2, [=](int64_t begin, int64_t end) {
+      for (int64_t inner = 4 * begin; inner < 4 * end; inner++) loop(micros * cores / 8);
+    });
+  });
+}
+
 // Each caller has 20 us of its own work between loops. Reports the time per loop of them all.
 void callers(int count) {
   static std::atomic<int> loops;
@@ -55,6 +65,7 @@ const Scenarios kScenarios = {
     {"medium", [] { one_caller(16, 186); }},
     {"large", [] { one_caller(6, kMicrosPerCore * cores); }},
     {"cold", [] { one_caller(3, kMicrosPerCore * cores, 3'000); }},
+    {"nested", [] { nested(kMicrosPerCore); }},
     {"callers1", [] { callers(1); }},
     {"callers2", [] { callers(2); }},
     {"callers4", [] { callers(4); }},
