@@ -31,6 +31,8 @@ pub enum Rule {
     Caches,
     /// A caller's share of the workers stays with it through a short gap.
     Lease,
+    /// The loops inside a narrow one lease workers, each its part of the cores.
+    Nest,
     /// A thief looks at no more shares than its work has paid for.
     Reach,
     /// The monitor calls guests to a job that outlasts its forecast.

@@ -45,6 +45,7 @@ RUNTIMES = {
 }
 OPENMP = (*OPENMP_PEERS, "omp-gcc", "omp-clang", "flexible")
 LOOPS = (*OPENMP, "oneTBB", "treadle", "aten", "rayon", "crate")
+NESTING = ("oneTBB", "treadle", "rayon", "crate")  # The others run an inner loop serially.
 GRAPHS = ("oneTBB", "Taskflow", "treadle")
 
 # The longest time allowed in µs, given a column, the cores, and the times of its rivals.
@@ -108,7 +109,8 @@ ROWS = {
     "186 us of work": Row("loops", "medium"),
     "50 us a core": Row("loops", "large"),
     "after a pause": Row("loops", "cold", target=waking),
-    "nested loops": Row("loops", "nested", ("oneTBB", "treadle", "rayon", "crate")),
+    "nested loops": Row("loops", "nested", NESTING),
+    "nested, skewed": Row("loops", "nested_skewed", NESTING),
     "2 callers": Row("loops", "callers2", target=fair()),
     "4 callers": Row("loops", "callers4", target=fair()),
     "4 processes": Row("loops", "callers1", target=fair(), processes=4),

@@ -15,7 +15,7 @@ use crate::os::{FpMode, tsan};
 /// What a thread has added to the budget.
 pub(super) struct Counted {
     threads: i32,
-    pub is_caller: bool,
+    is_caller: bool,
     was_counted: bool,
 }
 
@@ -80,11 +80,12 @@ impl Local {
     }
 
     /// Has the budget count this thread, and so many `foreign` ones, until `count_out`. A `caller` has
-    /// a share from that time on.
+    /// a share from that time on, which serves its inner jobs too.
     #[inline(always)]
     pub(super) fn count_in(&self, pool: &Pool, foreign: u32, caller: Option<Nanos>) -> Counted {
         let was_counted = self.is_counted.replace(true);
         let threads = foreign as i32 + i32::from(!was_counted);
+        let caller = caller.filter(|_| !self.has_share.replace(true));
         match caller {
             Some(now) => pool.budget.add_caller(threads, now),
             None if threads > 0 => pool.budget.add(threads),
@@ -97,6 +98,7 @@ impl Local {
     pub(super) fn count_out(&self, pool: &Pool, counted: &Counted) {
         self.is_counted.set(counted.was_counted);
         if counted.is_caller {
+            self.has_share.set(false);
             pool.budget.remove_caller(counted.threads);
         } else if counted.threads > 0 {
             pool.budget.add(-counted.threads);
@@ -134,6 +136,7 @@ impl Region {
             caller: local.thread,
             gang: 0,
             needed: 0,
+            siblings: 1,
             members_spin: false,
             is_short: false.into(),
             caller_is_asleep: false.into(),

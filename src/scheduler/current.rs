@@ -137,8 +137,7 @@ impl Local {
             crew.dismiss();
         }
         if !is_clean && self.is_counted.get() {
-            let is_caller = open_jobs > 0 && self.worker.is_none();
-            if is_caller { pool.budget.remove_caller(1) } else { pool.budget.add(-1) }
+            if self.has_share.get() { pool.budget.remove_caller(1) } else { pool.budget.add(-1) }
         }
         self.thread.abandon();
         self.worker.inspect(|worker| worker.has_ended.store(true, Relaxed));

@@ -68,7 +68,7 @@ pub struct Deal {
 }
 
 pub struct Guests {
-    /// The seats that have been given out.
+    /// The seats that have been given out, and any guests that a loop has turned away.
     pub seated: AtomicU32,
     /// How many may be, to those who come by choice.
     pub room: AtomicU32,
@@ -136,9 +136,15 @@ impl Deal {
             .dealt(self.round.tag(), move || start_of(seat)..start_of(seat + 1))
     }
 
+    /// The seats that have been given out.
+    #[inline]
+    pub fn seated(&self) -> u32 {
+        self.guests.seated.load(Relaxed).min(self.seats.into())
+    }
+
     /// How many units of each share nobody has taken.
     pub fn unstarted(&self) -> impl Iterator<Item = u32> {
-        (0..self.guests.seated.load(Relaxed)).map(|seat| self.share(seat).left())
+        (0..self.seated()).map(|seat| self.share(seat).left())
     }
 }
 
@@ -233,7 +239,7 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn steal(&mut self) -> Option<Range<u32>> {
-        let is_alone = || self.deal.shares == 1 && self.deal.guests.seated.load(Relaxed) == 1;
+        let is_alone = || self.deal.shares == 1 && self.deal.seated() == 1;
         if self.deal.concurrency.is_at_start() || (self.seat == 0 && is_alone()) {
             None
         } else {
@@ -279,7 +285,7 @@ impl<'a> Cursor<'a> {
         if looks == 0 {
             return None;
         }
-        let mut victims = victims(self.seat, deal.guests.seated.load(Relaxed)).take(looks);
+        let mut victims = victims(self.seat, deal.seated()).take(looks);
         let mut ahead = victims.clone().map(|victim| deal.gang.seat(victim).prefetch());
         ahead.nth(LOOKS_AHEAD - 1);
         victims.find(|&victim| {

@@ -81,6 +81,8 @@ pub struct Terms {
     /// Its guests stay leased to it.
     pub is_leasing: AtomicBool,
     pub is_wanted: AtomicBool,
+    /// Idle workers keep away until then.
+    pub opens_at: AtomicU64,
     /// A worker has come or moved, so the seats may no longer follow the caches.
     pub is_unsorted: AtomicBool,
 }

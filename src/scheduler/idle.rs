@@ -228,7 +228,8 @@ impl Idler<'_> {
             let is_rival = || {
                 gang.terms.is_leasing.load(Relaxed) && held_by.is_some_and(|it| it != gang.index)
             };
-            gang.is_of(class) && worker.serves(gang.owner(), class) && !is_rival()
+            let is_open = is_last_look || now >= gang.terms.opens_at.load(Relaxed);
+            is_open && gang.is_of(class) && worker.serves(gang.owner(), class) && !is_rival()
         };
         let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
         if !is_wanted() {

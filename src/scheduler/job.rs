@@ -79,6 +79,11 @@ impl<W: Work> Job<W> {
     ) -> Self {
         let mut region = Region::new(local, plan.threads, plan.origin);
         region.gang = lead.gang.index;
+        region.siblings = match plan.kind {
+            // An inner job must not lease a member that has left, which could not be recalled then.
+            Kind::Team if plan.seats > 1 => u16::MAX,
+            _ => (plan.seats * local.siblings()).min(u16::MAX.into()) as u16,
+        };
         region.needed = if plan.concurrency.is_at_start() { plan.seats as u16 } else { 0 };
         region.members_spin = matches!(plan.concurrency, Concurrency::AtStart { spins: true, .. })
             && Rule::StayAwake.applies();
@@ -145,7 +150,7 @@ fn ask_for_guests(local: &Local, lead: &Lead, region: &Region) {
     if lead.demand.wakes > 0 {
         region.wake_enclosing_callers();
         // A caller that leases has woken whom it could.
-        if local.in_region() {
+        if !lead.leases {
             lead.client.call_guests(local, lead.demand.wakes.min(2));
         }
     }
@@ -197,7 +202,7 @@ impl Deal {
                 own_units: joining.cursor.taken,
                 units: self.units,
                 waited: ended.saturating_sub(at + joining.worked),
-                threads: self.guests.seated.load(Relaxed),
+                threads: self.seated(),
                 wanted_threads: lead.demand.threads,
             };
             local.history.record(forecast, &run);
@@ -207,14 +212,21 @@ impl Deal {
 
     /// Finds a seat for a guest.
     fn admit(&self, arrival: Arrival) -> Option<u32> {
-        let limit = match arrival {
-            _ if self.concurrency.is_at_start() => 0,
-            Arrival::Free => self.guests.room.load(Relaxed),
-            Arrival::Sent => self.seats.into(),
-        };
+        let (seated, width) = (&self.guests.seated, u32::from(self.width));
         let enter = |&seat: &u32| self.gang.seat(seat).door.enter_as_guest(self.round);
-        let next =
-            self.guests.seated.fetch_update(Relaxed, Relaxed, |it| (it < limit).then_some(it + 1));
+        let limit = match (self.concurrency, arrival) {
+            (Concurrency::AtStart { .. }, _) => return None,
+            // In a crowd, each would retry a compare-and-swap for every other. A few more than there
+            // was room for do no harm, where nothing depends on an exact count.
+            (Concurrency::Never, _) => {
+                return Some(seated.fetch_add(1, Relaxed))
+                    .filter(|&seat| seat < width)
+                    .filter(enter);
+            }
+            (Concurrency::OnStall, Arrival::Free) => self.guests.room.load(Relaxed),
+            (Concurrency::OnStall, Arrival::Sent) => self.seats.into(),
+        };
+        let next = seated.fetch_update(Relaxed, Relaxed, |it| (it < limit).then_some(it + 1));
         next.ok()
             .filter(enter)
             .or_else(|| (1..limit).rev().filter(|_| arrival == Arrival::Sent).find(enter))
@@ -259,7 +271,7 @@ impl Joining<'_> {
             }
             seat = if presence == Presence::GroupLeft { after(seat) } else { seat + 1 };
         }
-        self.has_waited |= self.deal.guests.seated.load(Relaxed) > round.width();
+        self.has_waited |= self.deal.seated() > round.width();
         while self.answer_recall() || !region.close(self.cursor.local, gang, || self.is_recalled())
         {
         }
@@ -375,7 +387,7 @@ impl<W: Work> Shared for Job<W> {
         });
         let backlog = match deal.kind {
             Kind::Team => {
-                let threads = seats - deal.guests.seated.load(Relaxed);
+                let threads = seats - deal.seated();
                 Backlog { units, patience: TEAMS_PATIENCE, threads, workers: seats - 1 }
             }
             _ => Backlog {

@@ -10,6 +10,7 @@ use super::callbacks::Counted;
 use super::class::Class;
 use super::gang::Gang;
 use super::history::{Demand, Forecast, WORTH_A_WAKE};
+use super::idle::LEASE_HOLDS;
 use super::leasing::Leasing;
 use super::local::Local;
 use super::monitor;
@@ -40,6 +41,8 @@ pub struct Lead {
     pub(super) demand: Demand,
     /// The most threads that may take part by choice.
     pub(super) width: u32,
+    /// It has a caller's share of the workers. Otherwise only guests help it.
+    pub(super) leases: bool,
     counted: Counted,
     /// If it stalls, it will get its threads.
     pub is_watched: bool,
@@ -93,7 +96,11 @@ impl Lead {
         if plan.width > 1 && local.has_paused(began) && Rule::WakeAhead.applies() {
             local.wake_ahead(plan);
         }
-        let mut lead = Self::alone(local, plan.seats, !local.in_region(), 0, began);
+        // Inside a wide job it would only take workers from that one, which wants them back.
+        let siblings = local.siblings();
+        let leases =
+            siblings == 1 || (2 * siblings <= Pool::get().usable_cores() && Rule::Nest.applies());
+        let mut lead = Self::alone(local, plan.seats, leases, 0, began);
         let Client { pool, class, .. } = lead.client;
         lead.data = plan.origin.data;
         if let Concurrency::AtStart { keeps_threads, retries, .. } = plan.concurrency {
@@ -102,12 +109,15 @@ impl Lead {
                 return Err(refusal);
             }
         } else {
-            lead.weigh(local, plan, class);
-            // An inner job would only take workers from the outer one, which wants them back.
-            lead.engage(if lead.counted.is_caller { lead.demand.threads } else { 1 });
+            lead.weigh(local, plan);
+            let threads = if siblings == 1 { lead.demand.threads } else { lead.part(siblings) };
+            lead.engage(threads);
             if lead.round.width() > 1 {
                 let mut leasing = Leasing::new(local, lead.client, lead.gang, lead.began);
-                lead.round = lead.round.with(leasing.optional(lead.demand), leasing.has_sleepers);
+                lead.round = lead.round.with(
+                    leasing.optional(Demand { threads, ..lead.demand }),
+                    leasing.has_sleepers,
+                );
             }
         }
         lead.is_watched =
@@ -147,6 +157,7 @@ impl Lead {
             forecast: None,
             demand: ALONE,
             width: 1,
+            leases: is_caller,
             counted,
             is_watched: false,
         }
@@ -155,17 +166,13 @@ impl Lead {
     #[inline(always)]
     fn engage(&mut self, width: u32) {
         let Client { owner, class, .. } = self.client;
-        self.round = self.gang.engage(
-            owner,
-            class,
-            self.counted.is_caller && self.width > 1,
-            width,
-            self.began,
-        );
+        self.round =
+            self.gang.engage(owner, class, self.leases && self.width > 1, width, self.began);
     }
 
     #[inline(always)]
-    fn weigh(&mut self, local: &Local, plan: &Plan, class: &Class) {
+    fn weigh(&mut self, local: &Local, plan: &Plan) {
+        let class = self.client.class;
         self.width = plan.width.min(class.cpus.len() as u32);
         if self.width > 1 {
             let forecast = *self.forecast.insert(local.history.forecast(plan.origin, plan.size));
@@ -177,6 +184,21 @@ impl Lead {
                 *threads = plan.units.div_ceil(plan.units / *threads).min(self.width);
             }
         }
+    }
+
+    /// The threads that an inner job may lease, its caller included. Others come as guests, but only
+    /// once its siblings have had time to lease theirs: the first to start would take them all.
+    fn part(&mut self, siblings: u32) -> u32 {
+        let part = if self.leases { self.client.pool.usable_cores() / siblings } else { 1 };
+        if self.leases && self.demand.threads > part {
+            let work = self.forecast.and_then(|forecast| forecast.work());
+            if work.is_some_and(|work| work < LEASE_HOLDS * Nanos::from(part)) {
+                self.demand.threads = part;
+            } else {
+                self.gang.terms.opens_at.store(self.began + LEASE_HOLDS, Relaxed);
+            }
+        }
+        part.min(self.demand.threads)
     }
 
     #[inline(always)]
@@ -191,7 +213,7 @@ impl Lead {
         loop {
             self.engage(width);
             let mut leasing = Leasing::new(local, self.client, self.gang, self.began);
-            let outcome = match keeps_threads && self.counted.is_caller {
+            let outcome = match keeps_threads && !local.in_region() {
                 true => leasing.crew(width),
                 false => leasing.all(width),
             };

@@ -68,8 +68,9 @@ pub struct Local {
     /// When it may next look for workers, and put them in order.
     pub(super) next_search: Cell<Nanos>,
     pub(super) next_sorting: Cell<Nanos>,
-    /// Whether the budget counts this thread.
+    /// Whether the budget counts this thread, and whether it gives it a caller's share.
     pub(super) is_counted: Cell<bool>,
+    pub(super) has_share: Cell<bool>,
     pub(super) started_hooks: Cell<StartedSets>,
     /// Found when first needed, since asking allocates.
     stack: OnceCell<Stack>,
@@ -110,6 +111,7 @@ impl Local {
             next_search: 0.into(),
             next_sorting: 0.into(),
             is_counted: is_worker.into(),
+            has_share: false.into(),
             started_hooks: Cell::default(),
             stack: OnceCell::new(),
             last_error: Cell::default(),
@@ -181,6 +183,12 @@ impl Local {
     pub fn with_region<R>(&self, access: impl FnOnce(&Region) -> R) -> Option<R> {
         // SAFETY: the context is in force, so its job does not end during this call.
         unsafe { self.context.get().region.as_ref() }.map(access)
+    }
+
+    /// See `Region::siblings`.
+    #[inline]
+    pub(super) fn siblings(&self) -> u32 {
+        self.with_region(|region| region.siblings.into()).unwrap_or(1)
     }
 
     /// Whether this is one of the threads that inter-op tasks have to themselves.

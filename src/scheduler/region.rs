@@ -83,6 +83,8 @@ pub struct Region {
     pub(super) gang: u32,
     /// The threads that it cannot do without, or 0.
     pub(super) needed: u16,
+    /// How many of its callbacks, and of its enclosing jobs', may each have a job of their own at once.
+    pub(super) siblings: u16,
     /// They spin on each other and never yield, so two on one core cost a time slice a job. With
     /// no core idle, Linux brings them together whenever one sleeps, so each holds on to its own.
     pub(super) members_spin: bool,

@@ -21,12 +21,16 @@ void one_caller(int rounds, double micros, int pause_us = 0) {
   report(rounds, 1, round, pause_us);
 }
 
-// An outer loop of two items, each of which runs four loops, of `micros` a core in all.
-void nested(double micros) {
+// Each of the outer loop's `items` runs four loops. The last has `extra` of all the work, on top.
+void nested(int items, double extra) {
   start_threads();
-  report(6, 1, [=] {
-    for_range(2, [=](int64_t begin, int64_t end) {
-      for (int64_t inner = 4 * begin; inner < 4 * end; inner++) loop(micros * cores / 8);
+  const double micros = kMicrosPerCore * cores / 4;
+  report(3, 1, [=] {
+    for_range(items, [=](int64_t begin, int64_t end) {
+      for (int64_t item = begin; item < end; item++) {
+        const double part = (1 - extra) / items + (item == items - 1 ? extra : 0);
+        for (int inner = 0; inner < 4; inner++) loop(micros * part);
+      }
     });
   });
 }
@@ -65,7 +69,8 @@ const Scenarios kScenarios = {
     {"medium", [] { one_caller(16, 186); }},
     {"large", [] { one_caller(6, kMicrosPerCore * cores); }},
     {"cold", [] { one_caller(3, kMicrosPerCore * cores, 3'000); }},
-    {"nested", [] { nested(kMicrosPerCore); }},
+    {"nested", [] { nested(4, 0); }},
+    {"nested_skewed", [] { nested(cores, 0.5); }},
     {"callers1", [] { callers(1); }},
     {"callers2", [] { callers(2); }},
     {"callers4", [] { callers(4); }},
