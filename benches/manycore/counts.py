@@ -23,6 +23,7 @@ CELLS = [
         (16, "bound, empty loop", "omp-gcc"),
         (16, "186 us of work", "treadle"),
         (16, "186 us of work", "aten"),
+        (16, "nested loops", "treadle"),
         (16, "barrier", "omp-gcc"),
         (16, "reduction", "omp-clang"),
         (64, "empty loop", "omp-clang"),
