@@ -145,7 +145,8 @@ impl Local {
             class.callers.fetch_sub(1, SeqCst);
         }
         class.alarm.ring();
-        pool.retire_if_forsaken(class);
+        // It may have deserted others before, by changing its own traits.
+        pool.classes().into_iter().for_each(|class| pool.retire_if_forsaken(class));
     }
 
     /// For the one thread of a forked child.

@@ -149,8 +149,8 @@ fn ask_for_guests(local: &Local, lead: &Lead, region: &Region) {
     lead.client.pool.board.set_wanted(lead.gang, true);
     if lead.demand.wakes > 0 {
         region.wake_enclosing_callers();
-        // A caller that leases has woken whom it could.
-        if !lead.leases {
+        // Any other has woken whom it could, as it leased.
+        if local.siblings() > 1 {
             lead.client.call_guests(local, lead.demand.wakes.min(2));
         }
     }

@@ -42,7 +42,7 @@ pub struct Lead {
     /// The most threads that may take part by choice.
     pub(super) width: u32,
     /// It has a caller's share of the workers. Otherwise only guests help it.
-    pub(super) leases: bool,
+    leases: bool,
     counted: Counted,
     /// If it stalls, it will get its threads.
     pub is_watched: bool,
@@ -189,7 +189,8 @@ impl Lead {
     /// The threads that an inner job may lease, its caller included. Others come as guests, but only
     /// once its siblings have had time to lease theirs: the first to start would take them all.
     fn part(&mut self, siblings: u32) -> u32 {
-        let part = if self.leases { self.client.pool.usable_cores() / siblings } else { 1 };
+        let part =
+            if self.leases { (self.client.pool.usable_cores() / siblings).max(1) } else { 1 };
         if self.leases && self.demand.threads > part {
             let work = self.forecast.and_then(|forecast| forecast.work());
             if work.is_some_and(|work| work < LEASE_HOLDS * Nanos::from(part)) {

@@ -103,3 +103,17 @@ CASE(a_refused_pin_is_harmless, "TREADLE_PIN=1") {
   CHECK(machine.pin_requests > 0);
   CHECK_RANGE(logged.warnings, 0, 1);
 }
+
+static int32_t narrow_the_mask_and_loop(void* calls, int64_t begin, int64_t end) {
+  if (begin == 0 && end == 1) {
+    pretend_cpus(1);
+    linger();
+  }
+  return treadle_parallel_for_dynamic(0, 1000, 1, count_range, calls);
+}
+
+CASE(the_cpus_may_become_fewer_than_an_outer_loops_chunks, "cpus=8") {
+  atomic_int calls = 0;
+  CHECK_OK(treadle_parallel_for(0, 2, 1, narrow_the_mask_and_loop, &calls));
+  CHECK(calls >= 2);
+}

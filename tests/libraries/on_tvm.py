@@ -117,7 +117,9 @@ def several_callers() -> Iterator:
         for results in list(callers.map(call, range(CALLERS))):
             yield from results
         # A preempted caller's loop gets a spare thread, which ends. A caller's own pool would stay.
-        while ON_TREADLE and len(os.listdir("/proc/self/task")) > most:
+        deadline = time.monotonic() + 60
+        while ON_TREADLE and (threads := len(os.listdir("/proc/self/task"))) > most:
+            assert time.monotonic() < deadline, (threads, most)
             time.sleep(0.05)
         yield from callers.map(reversal, range(4 * CALLERS))
 

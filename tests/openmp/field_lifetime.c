@@ -157,6 +157,18 @@ CASE(the_process_ends_after_a_pause_that_spared_a_task) {
   pthread_exit(NULL);
 }
 
+CASE(the_process_ends_after_such_a_pause_and_a_change_of_mask) {
+  blocker task = {0};
+  start_blocker(&task);
+  CHECK_EQ(omp_pause_resource_all(omp_pause_soft), 0);
+  finish_blocker(&task);
+  AWAIT(other_threads_sleep());
+  pretend_cpus(2);
+  linger();
+  check_loops(NULL);
+  pthread_exit(NULL);
+}
+
 CASE(the_process_ends_with_the_last_of_its_own_threads) {
   check_constructs();
   check_all_kinds_of_work();
