@@ -23,6 +23,8 @@ pub enum Rule {
     Groups,
     /// After the join, a caller asks for the lines that its helpers have read, to write them again.
     Reclaim,
+    /// Idle workers answer the board one after another.
+    Stagger,
     /// An idle worker of tasks leaves the last core to their launcher.
     LastCore,
     /// A gang's seats follow the caches.

@@ -1,6 +1,7 @@
 //! A worker's life: it polls its seat, its orders and the board, and sleeps when nothing comes.
 
 use std::cell::OnceCell;
+use std::hint::spin_loop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ const SHORTEST_SPIN: Nanos = 30 * MICROSECOND;
 const LONGEST_SPIN: Nanos = 2 * MILLISECOND;
 /// What other runtimes spin for.
 const FIXED_SPIN: Nanos = 100 * MICROSECOND;
+/// Between two idle workers' answers to the board. A count of pauses would vary tenfold among CPUs.
+const STAGGER: Nanos = 30;
 /// While callers compete, each keeps its share of idle workers for this long. Moving them and back
 /// would cost as much, in the data that their caches hold.
 pub const LEASE_HOLDS: Nanos = 50 * MICROSECOND;
@@ -229,6 +232,14 @@ impl Idler<'_> {
             is_open && gang.is_of(class) && worker.serves(gang.owner(), class) && !is_rival()
         };
         let is_wanted = || pool.board.wanted().any(|gang| suits(&gang));
+        if !is_wanted() {
+            return false;
+        }
+        // In turn, so that those who are not needed find that out by a load.
+        let until = clock::now() + STAGGER * Nanos::from(worker.index % pool.usable_cores());
+        while clock::now() < until && worker.lease.state() == state && Rule::Stagger.applies() {
+            spin_loop();
+        }
         let Some(reserved) = worker.reserve(&pool.board, None, |_| is_wanted()) else {
             return false;
         };
