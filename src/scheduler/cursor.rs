@@ -169,8 +169,10 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn new(deal: &'a Deal, local: &'a Local, seat: u32) -> Self {
-        // Units that others wait for, and shares that no worker has, must not be overlooked.
-        let is_short = deal.concurrency == Concurrency::OnStall && deal.shares < deal.seats
+        // Items that others wait for, and shares that no worker has, must not be overlooked. A member that
+        // is waited for soon gets a thread, and the looks of a whole team would be taken for its work.
+        let may_be_awaited = deal.concurrency == Concurrency::OnStall && deal.kind != Kind::Team;
+        let is_short = may_be_awaited && deal.shares < deal.seats
             || u32::from(deal.shares) > deal.round.width();
         Self {
             deal,
