@@ -312,7 +312,8 @@ RACE(race_with_a_grandchild_after_taskwait) {
   }
 }
 
-// The spawner does not run the first task, and others may have ended each later one as it is spawned.
+// The spawner does not run the first task, and others may have ended each later one as it is
+// spawned.
 RACE(race_with_a_child_that_was_not_awaited) {
 #pragma omp parallel num_threads(2)
 #pragma omp single

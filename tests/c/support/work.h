@@ -145,7 +145,8 @@ static inline int32_t chain(void* ctx) {
   return below < 0 ? 0 : 1 + finish(start(chain, &below));
 }
 
-// Workers end with their last caller, so a case that counts them across its threads' lives is one too.
+// Workers end with their last caller, so a case that counts them across its threads' lives is one
+// too.
 static inline void become_a_caller(void) { CHECK(treadle_get_num_threads() > 0); }
 
 // A task that holds its thread until the case lets it go.

@@ -15,8 +15,8 @@ static inline bool teams_are_flexible(void) {
   return teams && !strcmp(teams, "flexible");
 }
 
-// For cases that would start 50 times as many if none were reused. A flexible team gets more threads
-// when those that it was sent are slow to come, so only a strict team's count is exact.
+// For cases that would start 50 times as many if none were reused. A flexible team gets more
+// threads when those that it was sent are slow to come, so only a strict team's count is exact.
 static inline void check_threads_are_reused(int count) {
   CHECK_RANGE(machine.threads_started, count, teams_are_flexible() ? 10 * count : count);
 }
