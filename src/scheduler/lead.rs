@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::board::MAX_GANGS;
 use super::callbacks::Counted;
-use super::class::Class;
 use super::gang::Gang;
 use super::history::{Demand, Forecast, WORTH_A_WAKE};
 use super::idle::LEASE_HOLDS;
