@@ -169,11 +169,7 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn new(deal: &'a Deal, local: &'a Local, seat: u32) -> Self {
-        // Items that others wait for, and shares that no worker has, must not be overlooked. A member that
-        // is waited for soon gets a thread, and the looks of a whole team would be taken for its work.
-        let may_be_awaited = deal.concurrency == Concurrency::OnStall && deal.kind != Kind::Team;
-        let is_short = may_be_awaited && deal.shares < deal.seats
-            || u32::from(deal.shares) > deal.round.width();
+        let has_unowned_shares = u32::from(deal.shares) > deal.round.width();
         Self {
             deal,
             local,
@@ -181,7 +177,7 @@ impl<'a> Cursor<'a> {
             pending: 0,
             is_drained: false,
             victim: None,
-            is_thorough: is_short || !Rule::Reach.applies(),
+            is_thorough: has_unowned_shares || !Rule::Reach.applies(),
             ramp: deal.units.div_ceil(deal.width.into()),
             fewest: deal.fewest,
             taken: 0,
@@ -283,7 +279,13 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn find_victim(&self) -> Option<u32> {
         let deal = self.deal;
-        let looks = if self.is_thorough { usize::MAX } else { self.affordable_looks() };
+        // Units that others may wait for must not be overlooked. A team has a seat for each, so only a
+        // thread that has run none is owed one: the looks of all would be taken for the team's work.
+        let is_awaited = deal.concurrency == Concurrency::OnStall
+            && deal.shares < deal.seats
+            && (deal.kind != Kind::Team || self.taken == 0);
+        let looks =
+            if self.is_thorough || is_awaited { usize::MAX } else { self.affordable_looks() };
         if looks == 0 {
             return None;
         }

@@ -382,20 +382,16 @@ impl<W: Work> Shared for Job<W> {
     fn backlog(&self) -> Option<Backlog> {
         let deal = &self.deal;
         let units = (deal.concurrency == Concurrency::OnStall).then(|| deal.unstarted().sum())?;
-        let (seats, is_vacant) = (u32::from(deal.seats), |seat| {
-            deal.gang.seat(seat).door.presence(deal.round) != Presence::Inside
-        });
+        let seats = u32::from(deal.seats);
+        let is_vacant = |seat| deal.gang.seat(seat).door.presence(deal.round) != Presence::Inside;
+        // Even a seat that was given out may have been left or closed with no unit run in it.
+        let threads = u32::from(units > 0 && (1..seats).any(is_vacant));
         let backlog = match deal.kind {
             Kind::Team => {
-                let threads = seats - deal.seated();
+                let threads = threads.max(seats - deal.seated());
                 Backlog { units, patience: TEAMS_PATIENCE, threads, workers: seats - 1 }
             }
-            _ => Backlog {
-                units,
-                patience: LOOPS_PATIENCE,
-                threads: (1..seats).any(is_vacant).into(),
-                workers: u32::MAX,
-            },
+            _ => Backlog { units, patience: LOOPS_PATIENCE, threads, workers: u32::MAX },
         };
         Some(backlog).filter(|it| it.units > 0 && it.threads > 0)
     }

@@ -59,6 +59,42 @@ CASE(members_spin_on_each_other_after_the_caller_has_finished, "cpus=1", "cpus=4
   }
 }
 
+// The first helper to come is held up until another thread has taken its member.
+typedef struct {
+  atomic_bool is_due;
+  atomic_int arrived;
+} hold_up;
+
+static void* hold_up_a_helper(void* ctx, void* state) {
+  hold_up* hold = ctx;
+  if (atomic_exchange(&hold->is_due, false)) {
+    AWAIT(hold->arrived >= 3);
+  }
+  return state;
+}
+
+// Short runs have taught the team to start on fewer threads than members, and not to look far.
+CASE(a_helper_that_finds_its_member_taken_strands_no_other, FLEXIBLE " cpus=3") {
+  static hold_up hold;
+  const treadle_hooks hooks = {.size = sizeof hooks, .enter = hold_up_a_helper};
+  CHECK_OK(treadle_add_hooks(&hooks, &hold, NULL));
+  for (int round = 1; round <= 10000; round++) {
+    const bool waits = round % 100 == 0;
+    hold.arrived = 0;
+    hold.is_due = waits;
+#pragma omp parallel num_threads(4)
+    {
+      hold.arrived++;
+      for (const double end = omp_get_wtime() + 1e-6; omp_get_wtime() < end;) {
+      }
+      if (waits) {
+#pragma omp barrier
+        CHECK_EQ(hold.arrived, 4);
+      }
+    }
+  }
+}
+
 CASE(member_zero_is_the_caller) {
   pid_t caller = gettid();
   for (int round = 0; round < 100; round++) {
