@@ -117,7 +117,7 @@ impl Job<'_> {
     fn serve(&self, local: &Local, role: Role, seated: &dyn Fn()) {
         let take_nodes = || Taker::new(self, local, role).take_nodes(seated);
         if self.terms.is_open && self.terms.helpers != ANY_HELPERS {
-            Held::Seat.during(self, take_nodes);
+            Held::Thread.during(self, take_nodes);
         } else {
             take_nodes();
         }

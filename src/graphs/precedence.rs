@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::terms::Terms;
+use crate::os::thread::yield_core;
 use crate::scheduler::{OwnerId, PerProcess, Pool, lock};
 
 static CLAIMS: PerProcess<Claims> = PerProcess::new();
@@ -50,7 +51,7 @@ impl Precedence {
     #[inline]
     pub fn be_polite(&self) {
         if self.priority < 0 && self.pool.is_crowded() {
-            std::thread::yield_now();
+            yield_core();
         }
     }
 }

@@ -226,7 +226,7 @@ impl<'a> Taker<'a> {
         // Program order may have another node come between two of a strand.
         let follows_links = terms.request.mode != Mode::Sequential;
         let may_stay = || !(self.should_pause() || self.should_leave());
-        let had_opened_job = local.has_opened_job.replace(false);
+        let jobs_before = local.jobs_opened.get();
         let result = loop {
             if run.is_stopped() {
                 break None;
@@ -241,10 +241,8 @@ impl<'a> Taker<'a> {
                 _ => break Some(result),
             }
         };
-        if local.has_opened_job.get() {
+        if local.jobs_opened.get() != jobs_before {
             plan.profile.note_inner_job();
-        } else {
-            local.has_opened_job.set(had_opened_job);
         }
         (node, result)
     }

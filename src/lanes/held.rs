@@ -10,7 +10,7 @@ pub enum Held {
     /// A node's place under its run's cap, given up while it waits for other work.
     Place,
     /// One of the T threads that may work for a run, given up during a blocking stretch.
-    Seat,
+    Thread,
 }
 
 /// A thread holds one for each run that it is inside, through sub-graphs.

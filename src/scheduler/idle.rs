@@ -202,7 +202,7 @@ impl Idler<'_> {
                 idler.take_on(OwnerId::ANYONE, signals);
                 idler.worker.thread.note_cpu();
                 function();
-                idler.worker.is_drafted.store(false, Relaxed);
+                idler.worker.has_own_work.store(false, Relaxed);
             }
             Order::Help(gang) => {
                 // The gang may have gone on to another job.

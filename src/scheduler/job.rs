@@ -5,8 +5,8 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use super::acquire::acquire_worker;
 use super::cursor::{Cursor, Deal};
-use super::draft::draft;
 use super::gang::{Footprint, GROUP, NARROW, is_first_of_group};
 use super::history::{Run, WORTH_A_WAKE};
 use super::idle::wake_gang;
@@ -427,7 +427,7 @@ fn fill_seats_of(
     let backlog = region.is_short.swap(false, Relaxed).then(|| gang.visit()?.job().backlog());
     for _ in 0..backlog.flatten().map_or(0, |backlog| backlog.threads) {
         let reserved = loop {
-            match draft(local, region.owner()) {
+            match acquire_worker(local, region.owner()) {
                 Ok(reserved) => break reserved,
                 Err(_) if is_ready() => {
                     region.is_short.store(true, Relaxed);

@@ -73,7 +73,7 @@ impl Local {
 
     #[inline]
     fn take_gang(&self, pool: &Pool, seats: u32) -> &'static Gang {
-        self.has_opened_job.set(true);
+        self.jobs_opened.set(self.jobs_opened.get() + 1);
         let depth = self.open_jobs.replace(self.open_jobs.get() + 1) as usize;
         let mut gangs = self.gangs.borrow_mut();
         while gangs.len() <= depth {

@@ -60,8 +60,8 @@ pub struct Local {
     /// By depth: the first `open_jobs` are in use.
     pub(super) gangs: RefCell<Vec<&'static Gang>>,
     pub(super) open_jobs: Cell<u32>,
-    /// Set by each job that it opens, for a graph to learn that its nodes have some.
-    pub has_opened_job: Cell<bool>,
+    /// How many it has ever opened, so that a layer above can tell whether a callback has any.
+    pub jobs_opened: Cell<u64>,
     /// Innermost last. Each has an address of its own, which names it.
     #[expect(clippy::vec_box)]
     pub(super) crews: RefCell<Vec<Box<Crew>>>,
@@ -106,7 +106,7 @@ impl Local {
             binding: None.into(),
             gangs: RefCell::default(),
             open_jobs: 0.into(),
-            has_opened_job: false.into(),
+            jobs_opened: 0.into(),
             crews: RefCell::default(),
             next_search: 0.into(),
             next_sorting: 0.into(),

@@ -51,8 +51,8 @@ mod leasing;
 mod monitor;
 
 // What the layers above use.
+mod acquire;
 mod blocking;
-mod draft;
 mod lead;
 
 mod cursor;
@@ -62,12 +62,12 @@ mod job;
 
 mod lent;
 
+pub use acquire::{acquire_worker, spawn};
 pub use beacon::Beacon;
 pub use blocking::Waker;
 pub use callbacks::Entered;
 pub use crew::set_state_destructor;
 pub use cursor::Cursor;
-pub use draft::{draft, spawn};
 pub use history::WORTH_A_WAKE;
 pub use job::{Job, Started, Work, fill_seats, recall};
 pub use lead::Lead;

@@ -117,8 +117,8 @@ impl Pool {
         pool
     }
 
-    /// The class that the calling thread belongs to, as it is now, and any place that a stock OpenMP
-    /// runtime has bound it to.
+    /// The class that the calling thread belongs to, as it is now, and any binding of its that the
+    /// program did not choose.
     #[cold]
     pub(super) fn find_class(&self) -> (&'static Class, Option<&'static [usize]>) {
         let (new, place) = class_of_this_thread();
@@ -304,7 +304,7 @@ impl Pool {
     }
 }
 
-/// Also the place that a stock OpenMP runtime has bound it to.
+/// Also any binding of its that the program did not choose.
 fn class_of_this_thread() -> (Class, Option<Vec<usize>>) {
     let (cpus, place) = affinity::chosen_cpus();
     let class = Class::new(cpus, thread::priority_of(0), config::stack_size());

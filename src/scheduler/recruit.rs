@@ -130,7 +130,7 @@ impl Client {
 
     /// How many workers its jobs can count on, now or when they have finished another job.
     pub fn helpers(self) -> u32 {
-        self.workers().filter(|it| !it.is_drafted.load(Relaxed)).count() as u32
+        self.workers().filter(|it| !it.has_own_work.load(Relaxed)).count() as u32
     }
 
     #[inline]

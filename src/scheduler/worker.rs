@@ -36,15 +36,15 @@ pub struct Worker {
     pub index: u32,
     pub thread: Thread,
     pub asleep_since: AtomicU64,
-    /// It has work of its own, and so is no helper.
-    pub is_drafted: AtomicBool,
+    /// And so is no helper.
+    pub has_own_work: AtomicBool,
     /// Its thread has nothing left to do but be joined.
     pub has_ended: AtomicBool,
 }
 
 impl Worker {
     pub fn retired(index: u32) -> Self {
-        let (class, thread, asleep_since, is_drafted, has_ended) = Default::default();
+        let (class, thread, asleep_since, has_own_work, has_ended) = Default::default();
         Self {
             lease: Lease::new(),
             owner: OwnerId::RETIRED.0.into(),
@@ -52,7 +52,7 @@ impl Worker {
             index,
             thread,
             asleep_since,
-            is_drafted,
+            has_own_work,
             has_ended,
         }
     }
@@ -177,7 +177,7 @@ impl Reserved {
 
     pub(super) fn order(self, budget: &Budget, order: Order) {
         match order {
-            Order::Call(..) => self.worker.is_drafted.store(true, Relaxed),
+            Order::Call(..) => self.worker.has_own_work.store(true, Relaxed),
             Order::Help(..) => {}
             Order::Exit => {
                 // Or its last caller could count on the record's next thread.

@@ -42,7 +42,7 @@ fn summon(queue: &Queue, local: &Local) -> Result<(), Refusal> {
         Kind::InterOp => || Local::with(|local| serve(Queue::of(Kind::InterOp), local)),
         Kind::IntraOp => || Local::with(|local| serve(Queue::of(Kind::IntraOp), local)),
     };
-    scheduler::draft(local, client).map(|worker| worker.call(local, serve))
+    scheduler::acquire_worker(local, client).map(|worker| worker.call(local, serve))
 }
 
 /// For a launcher, whose task has a `backlog` with it. If there is no thread to be had and no other

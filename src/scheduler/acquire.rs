@@ -15,7 +15,7 @@ use crate::os::thread::{self, JoinHandle};
 
 /// Finds a thread for work that must have one: an idle worker, or else a new one. Never waits for a
 /// busy worker.
-pub fn draft(local: &Local, owner: OwnerId) -> Result<Reserved, Refusal> {
+pub fn acquire_worker(local: &Local, owner: OwnerId) -> Result<Reserved, Refusal> {
     let (pool, now) = (Pool::get(), clock::now());
     let mut client = Client { pool, class: local.class(now), owner };
     let reserved = match client.find_idle(local.worker.map_or(0, |it| 2 * it.index as usize + 1)) {
