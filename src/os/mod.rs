@@ -20,6 +20,22 @@ pub use treadle_tsan as tsan;
 
 pub use cpu::{FpMode, prefetch, prefetch_to_write, ticks};
 
+/// Aborts if `work` panics, before any frame that other threads borrow is left. Cargo ignores this
+/// workspace's `panic = "abort"` in a program that depends on the crate.
+#[inline(always)]
+pub fn without_unwinding<R>(work: impl FnOnce() -> R) -> R {
+    struct Abort;
+    impl Drop for Abort {
+        fn drop(&mut self) {
+            std::process::abort();
+        }
+    }
+    let guard = Abort;
+    let result = work();
+    std::mem::forget(guard);
+    result
+}
+
 /// Bypasses `std::io::stderr`, whose lock a fork can leave held.
 pub fn write_to_stderr(text: &str) {
     // SAFETY: the pointer and length are those of `text`. A failure has nowhere to be reported.

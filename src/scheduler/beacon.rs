@@ -13,7 +13,7 @@ use super::local::Local;
 use super::monitor;
 use super::recruit::Client;
 use super::region::{OwnerId, Shared};
-use crate::os::clock;
+use crate::os::{clock, without_unwinding};
 use crate::protocol::lease::Rest;
 
 /// Each newcomer calls others in its turn.
@@ -34,7 +34,7 @@ impl Beacon {
         monitor::summon(client.pool, client.class);
         // SAFETY: the gang is this thread's, the round has no workers, and the advert is closed below.
         unsafe { gang.open(job, round, [0; 2]) };
-        let result = work(Self { client, gang });
+        let result = without_unwinding(|| work(Self { client, gang }));
         job.region().close(local, gang, || false);
         lead.end(local, clock::now());
         result

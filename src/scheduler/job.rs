@@ -20,6 +20,7 @@ use super::worker::Order;
 use crate::error::CallbackResult;
 use crate::observe::{Kind, Mark};
 use crate::os::clock::{self, MILLISECOND, Nanos};
+use crate::os::without_unwinding;
 use crate::protocol::seat::Presence;
 use crate::rules::Rule;
 
@@ -60,8 +61,8 @@ impl<W: Work> Job<W> {
     #[inline(always)]
     pub fn run(local: &Local, plan: &Plan, lead: Lead, work: W) -> CallbackResult {
         let job = Self::new(local, plan, &lead, work);
-        // SAFETY: the job is finished here, and a panic aborts.
-        unsafe { job.finish(local, job.start(local, lead)) }
+        // SAFETY: the job is finished here, or the process aborts.
+        without_unwinding(|| unsafe { job.finish(local, job.start(local, lead)) })
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ use super::plan::{Concurrency, Plan};
 use crate::backends::{Lender, Loan};
 use crate::error::CallbackResult;
 use crate::observe::Kind;
-use crate::os::FpMode;
+use crate::os::{FpMode, without_unwinding};
 
 /// The job follows the loan as `Loan::join` expects, so that a helper's cache misses overlap.
 #[repr(C)]
@@ -36,11 +36,11 @@ pub fn run_lent<W: Work>(local: &Local, plan: &Plan, lender: &Lender, work: W) -
     let loan = Loan { help: help::<W>, threads: plan.width as i32, max_threads };
     let lent = LentJob { loan, job: Job::with_shares(local, plan, &lead, plan.width, work) };
     // SAFETY: the job stays here until it is finished, and the loan lies at its start.
-    unsafe {
+    without_unwinding(|| unsafe {
         let started = lent.job.open(local, lead);
         lender.lend(ptr::from_ref(&lent).cast());
         lent.job.finish(local, started)
-    }
+    })
 }
 
 /// # Safety
