@@ -53,3 +53,4 @@ mod lifecycle;
 
 pub use memory::Allocator;
 pub use observe::summarise_if_unused;
+pub use os::library::loaded as loaded_libraries;

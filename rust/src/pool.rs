@@ -3,8 +3,8 @@
 //! A copy is linked into every program and library that uses this crate, and such a library exports
 //! the C API. All copies search in the same order, and so agree.
 
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::ptr::{self, NonNull};
+use std::ffi::{CStr, CString, c_void};
+use std::ptr::NonNull;
 
 use once_cell::race::OnceBox;
 pub(crate) use treadle_core::capi;
@@ -66,7 +66,7 @@ fn find() -> &'static Option<[usize; NAMES.len()]> {
         // The empty path is the global scope, where the adapters find their core.
         let core = concat!("libtreadle.so.", env!("CARGO_PKG_VERSION_MAJOR"));
         let first = ["", core].into_iter().filter_map(|name| CString::new(name).ok());
-        let library = first.chain(loaded_paths()).find_map(|path| Library::with_core(&path));
+        let library = first.chain(treadle_core::loaded_libraries()).find_map(|path| Library::with_core(&path));
         if library.is_none() {
             keep_loaded();
         }
@@ -116,17 +116,4 @@ fn keep_loaded() {
 fn forget_error() {
     // SAFETY: it has no precondition.
     unsafe { libc::dlerror() };
-}
-
-/// In the order of loading. The program's is empty.
-fn loaded_paths() -> Vec<CString> {
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
-        // SAFETY: the loader's record is valid during this call, and `paths` is the list below.
-        unsafe { (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*info).dlpi_name).into()) };
-        0
-    }
-    let mut paths = Vec::new();
-    // SAFETY: the list outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(add), ptr::from_mut(&mut paths).cast()) };
-    paths
 }

@@ -6,6 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use object::NativeEndian;
+use object::elf::FileHeader64;
+use object::read::elf::FileHeader;
+
 use super::file::Mapping;
 use super::process;
 
@@ -101,8 +105,8 @@ impl Library {
     fn file_at(&self, path: &Path) -> Option<Mapping> {
         let file = Mapping::of(path)?;
         let holds = |place, bytes: &[u8]| file.get(place..).is_some_and(|it| it.starts_with(bytes));
-        let field = file.get(std::mem::offset_of!(libc::Elf64_Ehdr, e_phoff)..)?.first_chunk()?;
-        let is_same = holds(usize::from_ne_bytes(*field), &self.program_headers)
+        let header = FileHeader64::<NativeEndian>::parse(&*file).ok()?;
+        let is_same = holds(header.e_phoff(NativeEndian) as usize, &self.program_headers)
             && self.notes.iter().all(|(place, bytes)| holds(*place, bytes));
         is_same.then_some(file)
     }

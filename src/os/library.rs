@@ -63,7 +63,7 @@ pub fn path_of(address: NonNull<c_void>) -> String {
     }
 }
 
-/// The paths of the libraries in the process, in the order that they were loaded.
+/// The paths of the libraries in the process, in the order that they were loaded. The program's is empty.
 pub fn loaded() -> Vec<CString> {
     unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
         // SAFETY: the loader's record is valid during this call, and `paths` is the list below.
