@@ -98,13 +98,12 @@ pub const ROWS: &[Row] = &[
     Row {
         variables: &["TREADLE_OMP_TEAMS"],
         core_reads: false,
-        default: "auto",
+        default: "strict",
         doc: "`strict`: a caller keeps its threads, member by member, between its regions. \
               `flexible`: callers share threads, and one that has finished its own member runs \
-              members that nobody has started, so `threadprivate` values do not last between regions. \
-              `auto`: strict.",
+              members that nobody has started, so `threadprivate` values do not last between regions.",
         apply: |env, given| {
-            env.teams = match word(given.text, &["auto", "strict", "flexible"])? {
+            env.teams = match word(given.text, &["strict", "flexible"])? {
                 "flexible" => Teams::Flexible,
                 _ => Teams::Strict,
             };
