@@ -32,9 +32,9 @@
 #include <stdint.h>
 
 /** The version of this header; `treadle_version` gives the library's. */
-#define TREADLE_VERSION "0.1.0"
+#define TREADLE_VERSION "0.2.0"
 #define TREADLE_VERSION_MAJOR 0
-#define TREADLE_VERSION_MINOR 1
+#define TREADLE_VERSION_MINOR 2
 #define TREADLE_VERSION_PATCH 0
 
 /**

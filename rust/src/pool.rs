@@ -66,7 +66,9 @@ fn find() -> &'static Option<[usize; NAMES.len()]> {
         // The empty path is the global scope, where the adapters find their core.
         let core = concat!("libtreadle.so.", env!("CARGO_PKG_VERSION_MAJOR"));
         let first = ["", core].into_iter().filter_map(|name| CString::new(name).ok());
-        let library = first.chain(treadle_core::loaded_libraries()).find_map(|path| Library::with_core(&path));
+        let library = first
+            .chain(treadle_core::loaded_libraries())
+            .find_map(|path| Library::with_core(&path));
         if library.is_none() {
             keep_loaded();
         }
