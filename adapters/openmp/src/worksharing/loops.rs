@@ -26,7 +26,7 @@ enum Method {
     /// `taken` counts chunks.
     Counted,
     Dealt,
-    /// `taken` counts iterations.
+    /// `taken` counts chunks, which shrink.
     Guided,
 }
 
@@ -64,6 +64,7 @@ pub fn begin(
     // Clang marks doacross loops as nonmonotonic, though their iterations wait for earlier ones.
     schedule.monotonic |= is_ordered || member.work.doacross.borrow().is_some();
     member.work.next_chunk.set(member.number.into());
+    member.work.after_guided.take();
     let construct = Construct::enter(member, |construct| {
         construct.work.reset(space, schedule, members);
         construct.work.is_ordered = is_ordered && members > 1;
@@ -132,7 +133,7 @@ impl Loop {
             Method::Blocks => 0..0,
             Method::Cyclic => nth_chunk(count, number, self.chunk),
             Method::Counted => self.take_counted(),
-            Method::Guided => self.take_guided(members),
+            Method::Guided => self.take_guided(member, members),
             Method::Dealt => unreachable!("a dealt loop is not monotonic"),
         }
     }
@@ -147,8 +148,17 @@ impl Loop {
         ordered::between_chunks(member, &self.turn, || self.take(member))
     }
 
-    /// Takes half of an even share of what is left, so that a slow first chunk can be made up for.
-    fn take_guided(&self, members: u64) -> Range<u64> {
-        self.taken.take_some(self.space.count, |left| left.div_ceil(2 * members).max(self.chunk))
+    /// A chunk is half of an even share of what is left, so that a slow first one can be made up for.
+    /// Each member works out where the others' lie: a compare-and-swap of the start would be retried
+    /// by every member for each other one.
+    fn take_guided(&self, member: &Member, members: u64) -> Range<u64> {
+        let end_of = |start| {
+            let left: u64 = self.space.count - start;
+            start + left.div_ceil(2 * members).max(self.chunk).min(left)
+        };
+        let (number, (known, start)) = (self.taken.take_one(), member.work.after_guided.get());
+        let start = (known..number).fold(start, |start, _| end_of(start));
+        member.work.after_guided.set((number + 1, end_of(start)));
+        start..end_of(start)
     }
 }

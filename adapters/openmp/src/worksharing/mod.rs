@@ -64,6 +64,8 @@ pub struct MemberState {
     place: Place<Construct>,
     /// In a static loop, the number of the member's next chunk.
     next_chunk: Cell<u64>,
+    /// In a guided one, the number and the first iteration of the chunk after its last.
+    after_guided: Cell<(u64, u64)>,
     ordered: ordered::Chunk,
     doacross: RefCell<Option<Arc<doacross::Nest>>>,
     singles: Mark,

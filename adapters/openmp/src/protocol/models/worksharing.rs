@@ -109,21 +109,16 @@ fn each_single_has_one_winner() {
 
 #[test]
 fn a_monotonic_loop_hands_out_each_iteration_once_and_in_order() {
-    let counted: fn(&Dispenser) -> Vec<u64> =
-        |dispenser| repeat_with(|| dispenser.take_one()).take_while(|&next| next < 4).collect();
-    let guided = |dispenser: &Dispenser| {
-        let chunks = repeat_with(|| dispenser.take_some(4, |left| left.div_ceil(2)));
-        chunks.take_while(|chunk| !chunk.is_empty()).flatten().collect()
-    };
-    for drain in [counted, guided] {
-        model(move || {
-            let dispenser = Arc::default();
-            let other = share(&dispenser, drain);
-            let taken = [drain(&dispenser), other.join().unwrap()];
-            assert!(taken.iter().all(|own| own.is_sorted()));
-            let mut all = taken.concat();
-            all.sort_unstable();
-            assert_eq!(all, [0, 1, 2, 3]);
-        });
+    fn drain(dispenser: &Dispenser) -> Vec<u64> {
+        repeat_with(|| dispenser.take_one()).take_while(|&next| next < 4).collect()
     }
+    model(|| {
+        let dispenser = Arc::default();
+        let other = share(&dispenser, drain);
+        let taken = [drain(&dispenser), other.join().unwrap()];
+        assert!(taken.iter().all(|own| own.is_sorted()));
+        let mut all = taken.concat();
+        all.sort_unstable();
+        assert_eq!(all, [0, 1, 2, 3]);
+    });
 }
