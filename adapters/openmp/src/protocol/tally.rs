@@ -24,6 +24,10 @@ impl Tally {
     #[inline]
     pub fn claim(&self, mark: &Mark) -> bool {
         let construct = mark.met.replace(mark.met.get() + 1);
+        if construct >= mark.seen_claimed.get() {
+            // A failed swap would take the line from everyone else, where loads can share it.
+            mark.seen_claimed.set(self.0.load(Relaxed));
+        }
         if construct < mark.seen_claimed.get() {
             return false;
         }
