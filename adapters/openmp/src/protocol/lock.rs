@@ -10,18 +10,18 @@
 //! sleep, so any other sleeper is woken by a later `unlock`. Threads that only spin leave the flag
 //! alone, which spares the holder a system call.
 
-use std::hint::spin_loop;
+use std::time::Duration;
 
 use super::sync::Ordering::{Acquire, Relaxed, Release};
 use super::sync::{Awaited, Futex, spin};
+use crate::backoff::Backoff;
 use crate::tsan;
 
 const HELD: u32 = 1;
 const SLEEPERS: u32 = 2;
 
-/// Each look at the word takes its cache line from the holder, so a spinner pauses between looks,
-/// twice as long each time, up to this many rounds.
-const LONGEST_PAUSE: u32 = 64;
+/// Long enough for a holder that takes the lock again and again to keep its line for a good while.
+const LONGEST_GAP: Duration = Duration::from_micros(2);
 
 #[derive(Clone, Copy)]
 pub struct Era(u32);
@@ -76,15 +76,8 @@ impl Lock {
     fn lock_contended(&self, era: Era) {
         let mut flags = HELD;
         loop {
-            let mut pause = 1;
-            let poll = || {
-                if cfg!(not(loom)) {
-                    (0..pause).for_each(|_| spin_loop());
-                }
-                pause = LONGEST_PAUSE.min(pause * 2);
-                self.try_take(era, flags)
-            };
-            if spin(Awaited::Holder, poll) {
+            let mut backoff = Backoff::up_to(LONGEST_GAP);
+            if spin(Awaited::Holder, || backoff.poll(|| self.try_take(era, flags))) {
                 return;
             }
             flags = HELD | SLEEPERS;

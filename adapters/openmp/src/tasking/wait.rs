@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::node::{Draft, Node};
 use super::queues::{Queues, Search};
 use super::{barrier, end_group, team_state};
+use crate::backoff::Backoff;
 use crate::environment::{Teams, environment};
 use crate::pool::{self, Awaited};
 use crate::region::Task;
@@ -71,21 +72,17 @@ fn await_task<F: Fn() -> bool>(
     scope: Scope,
     search: &Search<F>,
 ) -> Option<*const Node> {
-    let longest_gap = GAP_A_MEMBER * task.member().team().size;
-    let (mut found, mut victim, mut gap, mut next_look) = (None, None, Duration::ZERO, None);
+    let mut backoff = Backoff::up_to(GAP_A_MEMBER * task.member().team().size);
+    let (mut found, mut victim) = (None, None);
     let has_ended = pool::spin(Awaited::Members, || {
-        if found.is_some() || (search.is_too_late)() {
-            return true;
-        }
         // A team without tasks reads no clock.
-        if search.team.queues.get().is_some() && next_look.is_none_or(|it| Instant::now() >= it) {
-            found = search.one_victim(&mut victim).or_else(|| search.nearby());
-            if found.is_none() {
-                gap = longest_gap.min(2 * gap + GAP_A_MEMBER);
-                next_look = Some(Instant::now() + gap);
-            }
-        }
         found.is_some()
+            || (search.is_too_late)()
+            || search.team.queues.get().is_some()
+                && backoff.poll(|| {
+                    found = search.one_victim(&mut victim).or_else(|| search.nearby());
+                    found.is_some()
+                })
     });
     if has_ended || found.is_some() { found } else { sleep_for_task(task, scope, search) }
 }
