@@ -94,7 +94,9 @@ impl Deal {
             }
         };
         let is_uneven = plan.portion == Portion::Timed && Rule::HeadStart.applies();
-        let head_start = work.filter(|_| is_uneven).map_or(0, |work| {
+        // Too large a head start would hold up a run that is longer than the last.
+        let most_work = lead.forecast.and_then(|it| it.most_work());
+        let head_start = most_work.filter(|_| is_uneven).map_or(0, |work| {
             (Nanos::from(units) * HEAD_START / work.max(4 * HEAD_START)).min(u16::MAX.into()) as u16
         });
         let share_time = work.map_or(u32::MAX, |work| work as u32 / shares);

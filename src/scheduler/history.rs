@@ -50,6 +50,12 @@ impl Forecast {
     pub fn work(&self) -> Option<Nanos> {
         self.known.map(|entry| entry.last.into())
     }
+
+    /// What it may come to, going by its recent runs.
+    #[inline]
+    pub fn most_work(&self) -> Option<Nanos> {
+        self.known.map(|entry| entry.peak.max(entry.last).into())
+    }
 }
 
 /// The threads that a job is worth, its caller included.
