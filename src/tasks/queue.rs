@@ -170,12 +170,17 @@ impl Queue {
     fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<Arc<Task>>) -> R) -> R {
         self.deques.edit(index, |tasks| {
             let result = edit(tasks);
-            let depth = tasks.front().map_or(EMPTY, |task| task.depth);
-            if self.front_depths[index].load(Relaxed) != depth {
-                self.front_depths[index].store(depth, Relaxed);
-            }
+            self.note_front(index, tasks);
             result
         })
+    }
+
+    #[inline]
+    fn note_front(&self, index: usize, tasks: &VecDeque<Arc<Task>>) {
+        let depth = tasks.front().map_or(EMPTY, |task| task.depth);
+        if self.front_depths[index].load(Relaxed) != depth {
+            self.front_depths[index].store(depth, Relaxed);
+        }
     }
 
     /// Returns how many tasks are now in line there. The caller must see to a runner.
@@ -218,23 +223,35 @@ impl Queue {
     }
 
     /// Claims the first task. `may_start` is asked under the lock, and so after that task's launch.
+    /// Unless `is_patient`, it gives up on a deque that another thread is using.
     #[inline]
-    pub fn take(&self, source: Source, may_start: impl Fn() -> bool) -> Option<Arc<Task>> {
+    pub fn take(
+        &self,
+        source: Source,
+        is_patient: bool,
+        may_start: impl Fn() -> bool,
+    ) -> Option<Arc<Task>> {
         let claim = |pop: &mut dyn FnMut() -> Option<Arc<Task>>| {
             may_start().then(|| std::iter::from_fn(pop).find(|task| task.claim()))?
         };
-        let Some(glimpse) = source.deque() else {
+        let Some(Glimpse { index, .. }) = source.deque() else {
             return self.edit_ranked(|ranked| claim(&mut || ranked.pop()));
         };
-        self.edit(glimpse.index, |tasks| {
+        let take = |tasks: &mut VecDeque<Arc<Task>>| {
             if matches!(source, Source::Victim(_, depth) if tasks.len() < LONG && tasks.front()?.depth > depth)
             {
                 return None;
             }
             let task = claim(&mut || tasks.pop_front());
             trim_front(tasks);
+            self.note_front(index, tasks);
             task
-        })
+        };
+        if is_patient {
+            self.deques.edit(index, take)
+        } else {
+            self.deques.try_edit(index, take)?
+        }
     }
 
     fn edit_ranked<R>(&self, edit: impl FnOnce(&mut PriorityQueue<i64, Arc<Task>>) -> R) -> R {

@@ -81,7 +81,9 @@ pub fn summon_as_needed(queue: &Queue, local: &Local, most: u32) -> bool {
 #[cold]
 pub fn run_one(queue: &Queue, local: &Local) -> bool {
     let source = queue.choose(|| queue.next_in_turn(SHARED));
-    let Some(task) = source.and_then(|source| queue.take(source, || true)) else { return false };
+    let Some(task) = source.and_then(|source| queue.take(source, true, || true)) else {
+        return false;
+    };
     // SAFETY: this thread has claimed the task.
     unsafe { task.finish(FpMode::preserved(|| task.call(local, queue, None))) }.run(local, None);
     true
@@ -183,7 +185,7 @@ impl Runner<'_> {
     fn next_task(&mut self) -> Option<Arc<Task>> {
         let own = self.queue.deque_of_this_cpu();
         if !self.is_searching
-            && let Some(task) = self.choose(own).and_then(|source| self.take(source))
+            && let Some(task) = self.choose(own).and_then(|source| self.take(source, true))
         {
             return Some(task);
         }
@@ -205,8 +207,8 @@ impl Runner<'_> {
         })
     }
 
-    fn take(&mut self, source: Source) -> Option<Arc<Task>> {
-        let task = self.queue.take(source, || !self.is_surplus())?;
+    fn take(&mut self, source: Source, is_patient: bool) -> Option<Arc<Task>> {
+        let task = self.queue.take(source, is_patient, || !self.is_surplus())?;
         self.taken = (self.taken + 1) % FAIR_EVERY;
         if let (0, Some(glimpse)) = (self.taken, source.deque()) {
             self.last_in_turn = glimpse.index;
@@ -226,8 +228,10 @@ impl Runner<'_> {
             let source = self.choose(own);
             let is_lone = source.and_then(Source::deque).is_some_and(|glimpse| glimpse.length == 1);
             if let Some(source) = source.filter(|_| !is_lone || source == seen || !may_stay) {
-                match self.take(source) {
+                // Searchers that queued for a deque's lock would keep its launcher out.
+                match self.take(source, !may_stay) {
                     Some(task) => return Some(task),
+                    None if may_stay => glance = LONGEST_GLANCE.min(4 * glance),
                     None => continue,
                 }
             }

@@ -5,7 +5,6 @@
 #![allow(non_snake_case, clippy::missing_safety_doc)]
 
 // What the core lends, what the environment asks for, and what the process loads.
-mod backoff;
 mod elastic;
 mod environment;
 mod fork;

@@ -9,18 +9,25 @@
 //! item and fences, and another fences later and looks, it finds the item unless that has been taken.
 
 use std::collections::VecDeque;
+use std::hint::spin_loop;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use super::sync::{AtomicU64, Mutex};
+use super::sync::{AtomicU64, Mutex, MutexGuard};
+use crate::backoff::Backoff;
 
 /// The deque of those who have none.
 pub const SHARED: usize = 0;
 
 /// An empty deque keeps no more room than this.
 const KEPT_CAPACITY: usize = 4096;
+/// Between two tries of a lock: about an edit whose every line is another core's.
+const LONGEST_GAP: Duration = Duration::from_micros(2);
+/// A holder that takes this long has probably been preempted.
+const PATIENCE: Duration = Duration::from_micros(20);
 
 /// A deque as it was a moment ago. It differs after each addition.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,12 +70,11 @@ impl<T> Deques<T> {
 
     #[inline]
     pub fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
-        let state = self.deques[index].state.lock();
-        self.edit_locked(index, &mut state.unwrap_or_else(PoisonError::into_inner), edit)
+        self.edit_locked(index, &mut lock(&self.deques[index].state), edit)
     }
 
     /// For a thief that would rather look elsewhere than wait.
-    #[allow(dead_code, reason = "only the OpenMP runtime has thieves in numbers")]
+    #[inline]
     pub fn try_edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> Option<R> {
         Some(self.edit_locked(index, &mut *self.deques[index].state.try_lock().ok()?, edit))
     }
@@ -157,4 +163,23 @@ impl<T> Deques<T> {
     fn place_in_list(&self, index: usize) -> (&AtomicU64, u64) {
         (&self.list[(index - 1) / 64], 1 << ((index - 1) % 64))
     }
+}
+
+#[inline]
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    let guard = cfg!(not(loom)).then(|| mutex.try_lock().ok().or_else(|| spin_for(mutex)));
+    guard.flatten().unwrap_or_else(|| mutex.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// A `Mutex` soon sleeps, and then so does every thread that comes after.
+#[cold]
+fn spin_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    let (began, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_GAP));
+    while began.elapsed() < PATIENCE {
+        spin_loop();
+        if let Some(guard) = backoff.poll(|| mutex.try_lock().ok()) {
+            return Some(guard);
+        }
+    }
+    None
 }

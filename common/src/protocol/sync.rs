@@ -1,10 +1,13 @@
 //! The primitives that the protocols use: the real ones, or loom's under `--cfg loom`.
 
 #[cfg(not(loom))]
-pub use std::sync::{Mutex, atomic::*};
+pub use std::sync::{Mutex, MutexGuard, atomic::*};
 
 #[cfg(loom)]
-pub use {super::harness::primitives::*, loom::cell::UnsafeCell, loom::sync::Mutex};
+pub use {
+    super::harness::primitives::*, loom::cell::UnsafeCell, loom::sync::Mutex,
+    loom::sync::MutexGuard,
+};
 
 /// A sequentially consistent fence that directly follows a read-modify-write of that ordering. On
 /// x86 the locked instruction is one already.

@@ -12,9 +12,10 @@
 
 use std::time::Duration;
 
+use treadle_common::backoff::Backoff;
+
 use super::sync::Ordering::{Acquire, Relaxed, Release};
 use super::sync::{Awaited, Futex, spin};
-use crate::backoff::Backoff;
 use crate::tsan;
 
 const HELD: u32 = 1;
@@ -77,7 +78,8 @@ impl Lock {
         let mut flags = HELD;
         loop {
             let mut backoff = Backoff::up_to(LONGEST_GAP);
-            if spin(Awaited::Holder, || backoff.poll(|| self.try_take(era, flags))) {
+            let take = || self.try_take(era, flags).then_some(());
+            if spin(Awaited::Holder, || backoff.poll(take).is_some()) {
                 return;
             }
             flags = HELD | SLEEPERS;

@@ -33,7 +33,7 @@ pub(super) struct Node {
     parent: *const Node,
     /// An ancestor, chosen as in a skew-binary list so that any other is a logarithmic walk away.
     shortcut: *const Node,
-    /// Null, or a sibling that shares its slot in a deque. Used under that deque's lock.
+    /// Null, or a sibling that shares its slot in a deque. Used under that deque's lock, and then by `Spent`.
     pub next_in_slot: Cell<*const Node>,
     depth: u32,
     /// The member that runs its parent.
@@ -277,7 +277,10 @@ impl Node {
             while is_bare {
                 let (parent, group) = ((*node).parent, (*node).group);
                 let (spawner, is_counted_in_group) = ((*node).spawner, (*node).is_counted_in_group);
-                Draft(node.cast_mut()).free();
+                match number != Some(spawner) {
+                    true => queues.spent[spawner as usize].add(node),
+                    false => Draft(node.cast_mut()).free(),
+                }
                 if is_counted_in_group {
                     (*group).offspring.settle_subtree(true);
                 }

@@ -21,6 +21,7 @@ use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
 use super::node::Node;
+use super::spent::Spent;
 use super::{TeamState, team_state};
 use crate::protocol::bell::Bell;
 use crate::protocol::deques::{Deques, SHARED};
@@ -75,6 +76,7 @@ fn remove(tasks: &mut Tasks, place: usize) -> Option<*const Node> {
 pub(super) struct Queues {
     deques: Deques<*const Node>,
     bells: Box<[CachePadded<Bell>]>,
+    pub spent: Box<[CachePadded<Spent>]>,
     /// Members that sleep on their own bells.
     sleepers: CachePadded<AtomicU32>,
     /// Members that have spawned tasks, and have not yet both ended their body and seen those end.
@@ -99,6 +101,7 @@ impl Queues {
             Box::new(Self {
                 deques: Deques::new(size),
                 bells: (0..size).map(|_| CachePadded::default()).collect(),
+                spent: (0..size).map(|_| CachePadded::default()).collect(),
                 sleepers: CachePadded::default(),
                 producers: AtomicU32::new(0),
                 detached: AtomicU32::new(0),

@@ -4,10 +4,11 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+use treadle_common::backoff::Backoff;
+
 use super::node::{Draft, Node};
 use super::queues::{Queues, Search};
 use super::{barrier, end_group, team_state};
-use crate::backoff::Backoff;
 use crate::environment::{Teams, environment};
 use crate::pool::{self, Awaited};
 use crate::region::Task;
@@ -24,8 +25,8 @@ pub(super) enum Scope {
 }
 
 /// A spinner looks at others' deques ever less often, down to once in this long for each member
-/// of its team. So however many are idle, together they disturb a producer no more than a few would.
-const GAP_A_MEMBER: Duration = Duration::from_nanos(60);
+/// of its team. So however many are idle, a producer can queue several tasks between two thefts.
+const GAP_A_MEMBER: Duration = Duration::from_micros(1);
 
 #[inline]
 fn search<F>(task: &Task, scope: Scope, is_too_late: F) -> Search<'_, F> {
@@ -75,14 +76,20 @@ fn await_task<F: Fn() -> bool>(
     let mut backoff = Backoff::up_to(GAP_A_MEMBER * task.member().team().size);
     let (mut found, mut victim) = (None, None);
     let has_ended = pool::spin(Awaited::Members, || {
+        if found.is_some() || (search.is_too_late)() {
+            return true;
+        }
         // A team without tasks reads no clock.
+        if let Some(queues) = search.team.queues.get() {
+            found = backoff.poll(|| {
+                let found = search.one_victim(&mut victim).or_else(|| search.nearby());
+                if found.is_none() {
+                    queues.spent[search.member as usize].free();
+                }
+                found
+            });
+        }
         found.is_some()
-            || (search.is_too_late)()
-            || search.team.queues.get().is_some()
-                && backoff.poll(|| {
-                    found = search.one_victim(&mut victim).or_else(|| search.nearby());
-                    found.is_some()
-                })
     });
     if has_ended || found.is_some() { found } else { sleep_for_task(task, scope, search) }
 }

@@ -19,18 +19,18 @@ impl Backoff {
         Self { gap: Duration::ZERO, longest, next_look: None }
     }
 
-    /// Calls `look` if that is due, and returns whether it succeeded.
+    /// Calls `look` if that is due.
     #[inline]
-    pub fn poll(&mut self, look: impl FnOnce() -> bool) -> bool {
+    pub fn poll<T>(&mut self, look: impl FnOnce() -> Option<T>) -> Option<T> {
         if self.next_look.is_some_and(|it| Instant::now() < it) {
-            return false;
+            return None;
         }
-        let has_succeeded = look();
-        if !has_succeeded {
+        let found = look();
+        if found.is_none() {
             self.gap = self.longest.min(2 * self.gap + SHORTEST_GAP);
             self.next_look = Some(Instant::now() + self.gap * self.eighths() / 8);
         }
-        has_succeeded
+        found
     }
 
     /// From 4 to 11, by this thread's stack. Threads that began together would else look together.
