@@ -166,6 +166,7 @@ pub struct Cursor<'a> {
     ramp: u32,
     fewest: u32,
     pub(super) taken: u32,
+    pub(super) thefts: u32,
 }
 
 impl<'a> Cursor<'a> {
@@ -183,6 +184,7 @@ impl<'a> Cursor<'a> {
             ramp: deal.units.div_ceil(deal.width.into()),
             fewest: deal.fewest,
             taken: 0,
+            thefts: 0,
         }
     }
 
@@ -267,6 +269,7 @@ impl<'a> Cursor<'a> {
             };
             self.victim = Some(victim);
             if let Some(units) = units {
+                self.thefts += 1;
                 if victim < deal.round.width()
                     && victim > 0
                     && deal.gang.seat(victim).door.presence(deal.round) == Presence::NotYet

@@ -77,6 +77,8 @@ pub struct Run {
     pub worked: Nanos,
     pub own_units: u32,
     pub units: u32,
+    /// How often it took from another's share, whose misses are in `worked` too.
+    pub thefts: u32,
     /// Its time from then until the helpers were done.
     pub waited: Nanos,
     pub threads: u32,
@@ -166,7 +168,7 @@ impl History {
     pub fn record(&self, forecast: &Forecast, run: &Run) {
         let mut work = run.work();
         // Taken at its word, such a run would keep an empty job wide for good.
-        let is_noise = run.threads > 1 && run.worked < NOISE;
+        let is_noise = run.threads > 1 && run.worked < NOISE + HAND_OVER * Nanos::from(run.thefts);
         if let Some(old) = forecast.known.filter(|_| is_noise) {
             work = work.min(Nanos::from(old.last - old.last / 8));
         }
@@ -215,6 +217,7 @@ mod tests {
                 worked,
                 own_units: 64,
                 units: 64,
+                thefts: 0,
                 waited: 0,
                 threads: 1,
                 wanted_threads,
@@ -269,11 +272,36 @@ mod tests {
             worked: 10,
             own_units: 1,
             units: 64,
+            thefts: 0,
             waited,
             threads: 64,
             wanted_threads: 64,
         };
         assert_eq!(run(3_000).work(), 10);
         assert!(run(50_000).work() > MILLISECOND);
+    }
+
+    #[test]
+    fn an_empty_job_narrows_though_its_caller_steals() {
+        let history = History::new();
+        let forecast = || history.forecast(Origin::new(0x1000, std::ptr::null_mut()), 64);
+        let mut threads = 64;
+        for _ in 0..100 {
+            let worked = if threads > 1 { NOISE + HAND_OVER / 2 } else { 100 };
+            let run = Run {
+                began: 0,
+                ended: worked,
+                worked,
+                own_units: 64 / threads,
+                units: 64,
+                thefts: (threads > 1).into(),
+                waited: 0,
+                threads,
+                wanted_threads: threads,
+            };
+            history.record(&forecast(), &run);
+            threads = history.demand(&forecast(), 64, 8).threads;
+        }
+        assert_eq!(threads, 1);
     }
 }

@@ -202,6 +202,7 @@ impl Deal {
                 worked: joining.worked,
                 own_units: joining.cursor.taken,
                 units: self.units,
+                thefts: joining.cursor.thefts,
                 waited: ended.saturating_sub(at + joining.worked),
                 threads: self.seated(),
                 wanted_threads: lead.demand.threads,
