@@ -109,6 +109,7 @@ ROWS = {
     "186 us of work": Row("loops", "medium"),
     "50 us a core": Row("loops", "large"),
     "after a pause": Row("loops", "cold", target=waking),
+    "mixed sizes": Row("loops", "mixed"),
     "nested loops": Row("loops", "nested", NESTING),
     "nested, skewed": Row("loops", "nested_skewed", NESTING),
     "2 callers": Row("loops", "callers2", target=fair()),
@@ -116,6 +117,7 @@ ROWS = {
     "4 processes": Row("loops", "callers1", target=fair(), processes=4),
     "busy neighbours": Row("loops", "neighbours", target=fair(ideal_beside_neighbours)),
     "task tree": Row("tasks", "tree"),
+    "task fan": Row("tasks", "fan", (*OPENMP, "oneTBB", "treadle")),
     "wide graph, 1 us": Row("graphs", "wide1", GRAPHS),
     "wide graph, 10 us": Row("graphs", "wide10", GRAPHS),
     "wide graph, 100 us": Row("graphs", "wide100", GRAPHS),
@@ -126,6 +128,9 @@ ROWS = {
     "barrier": Row("constructs", "barrier", OPENMP),
     "reduction": Row("constructs", "reduction", OPENMP, same_compiler),
     "dynamic loop": Row("constructs", "dynamic", OPENMP),
+    "guided loop": Row("constructs", "guided", OPENMP),
+    "single": Row("constructs", "single", OPENMP),
+    "critical": Row("constructs", "critical", OPENMP),
     "bound, empty loop": Row("loops", "empty", OPENMP, environment=BOUND),
     **{
         f"elastic, {callers} at once": Row("elastic", str(callers), ("aten", "omp-gcc"))

@@ -34,10 +34,40 @@ void dynamic_loop() {
   });
 }
 
+void guided_loop() {
+  start_threads();
+  report(6, 1, [] {
+#pragma omp parallel for schedule(guided)
+    for (int item = 0; item < 64 * cores; item++) work(200);
+  });
+}
+
+void single() {
+  constexpr int kSingles = 10;
+  start_threads();
+  report(2, kSingles, [] {
+#pragma omp parallel
+    for (int count = 0; count < kSingles; count++) {
+#pragma omp single
+      work(200);
+    }
+  });
+}
+
+void critical() {
+  start_threads();
+  report(6, 1, [] {
+#pragma omp parallel
+    {
+#pragma omp critical
+      work(50);
+    }
+  });
+}
+
 const Scenarios kScenarios = {
-    {"barrier", barrier},
-    {"reduction", reduction},
-    {"dynamic", dynamic_loop},
+    {"barrier", barrier},    {"reduction", reduction}, {"dynamic", dynamic_loop},
+    {"guided", guided_loop}, {"single", single},       {"critical", critical},
 };
 
 }  // namespace

@@ -21,6 +21,14 @@ void one_caller(int rounds, double micros, int pause_us = 0) {
   report(rounds, 1, round, pause_us);
 }
 
+// The same callback and range, so that each run is unlike the last.
+void mixed_sizes() {
+  start_threads();
+  report(3, 1, [] {
+    for (const double micros : {3, 400, 12, 1, 60, 1500, 5, 25, 200, 2, 800, 8}) loop(micros);
+  });
+}
+
 // Each of the outer loop's `items` runs four loops. The last has `extra` of all the work, on top.
 void nested(int items, double extra) {
   start_threads();
@@ -69,6 +77,7 @@ const Scenarios kScenarios = {
     {"medium", [] { one_caller(16, 186); }},
     {"large", [] { one_caller(6, kMicrosPerCore * cores); }},
     {"cold", [] { one_caller(3, kMicrosPerCore * cores, 3'000); }},
+    {"mixed", mixed_sizes},
     {"nested", [] { nested(4, 0); }},
     {"nested_skewed", [] { nested(cores, 0.5); }},
     {"callers1", [] { callers(1); }},

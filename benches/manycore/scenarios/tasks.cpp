@@ -1,5 +1,7 @@
 // Tasks that fork and wait.
 
+#include <vector>
+
 #include "for_range.hpp"
 
 #if defined(USE_TBB)
@@ -55,7 +57,42 @@ void tree() {
   });
 }
 
-const Scenarios kScenarios = {{"tree", tree}};
+// One thread starts four tasks for each core, and then waits for them all.
+void fan_out() {
+  [[maybe_unused]] const int tasks = 4 * cores;
+  [[maybe_unused]] constexpr int kNanos = 20'000;
+#if defined(USE_TBB)
+  tbb::task_group group;
+  for (int task = 0; task < tasks; task++) group.run([] { work(kNanos); });
+  group.wait();
+#elif defined(USE_TREADLE)
+  std::vector<treadle_future*> futures(tasks);
+  const auto call = [](void*) { return work(kNanos), 0; };
+  for (auto& future : futures) {
+    require(treadle_launch_future(call, nullptr, &future) == 0, "a launch");
+  }
+  for (auto* future : futures) {
+    require(treadle_future_wait(future) == 0, "a task");
+    treadle_future_free(future);
+  }
+#elif defined(_OPENMP)
+#pragma omp parallel
+#pragma omp single
+  for (int task = 0; task < tasks; task++) {
+#pragma omp task
+    work(kNanos);
+  }
+#else
+  require(false, "a runtime with such tasks");
+#endif
+}
+
+void fan() {
+  start_threads();
+  report(3, 1, fan_out);
+}
+
+const Scenarios kScenarios = {{"tree", tree}, {"fan", fan}};
 
 }  // namespace
 }  // namespace manycore
