@@ -264,6 +264,23 @@ CASE(short_lived_callers_leave_nothing_behind) {
   CHECK_RANGE(machine.threads_started, 1, DEFAULT_CPUS);
 }
 
+// Their spawner never queues one, and never has to wait.
+CASE(tasks_that_events_end_leave_nothing_behind) {
+  enum { TASKS = 10000 };
+  atomic_int calls = 0;
+  long warm_bytes = 0;
+  for (int task = -100; task < TASKS; task++) {
+    warm_bytes = task <= 0 ? heap.live_bytes : warm_bytes;
+    omp_event_handle_t event = 0;
+#pragma omp task detach(event) shared(calls)
+    count_task(&calls);
+    omp_fulfill_event(event);
+#pragma omp taskwait
+  }
+  CHECK_EQ(calls, 100 + TASKS);
+  CHECK_RANGE(heap.live_bytes, 0, warm_bytes + 16 * TASKS);
+}
+
 static void* capture_something(void* something) { return something; }
 
 static void* set_a_count(void* unused, void* state) {

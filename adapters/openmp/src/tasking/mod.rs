@@ -81,7 +81,7 @@ impl Drop for TeamState {
 pub struct MemberState {
     /// How many explicit tasks are on the member's stack.
     nesting: Cell<u32>,
-    tasks_queued: Cell<u32>,
+    tasks_linked: Cell<u32>,
     offers_taken: Cell<u32>,
     knows_of_cancellation: Cell<bool>,
     /// It has arrived at a barrier with others.

@@ -19,6 +19,9 @@ use crate::protocol::precedence::Blockers;
 use crate::region::{Member, Task};
 use crate::tsan;
 
+/// A member frees its spent tasks when it has linked so many more.
+const FREE_EVERY: u32 = 32;
+
 /// A front's part of a task. It lies directly before the task's data.
 pub trait Body {
     /// Called once, and drops what there is to drop. If `may_discard`, the task has been cancelled.
@@ -140,6 +143,11 @@ impl Draft {
     #[inline]
     pub(super) unsafe fn link(self, parent: &Task) {
         let (above, group) = (Node::of(parent), parent.tasking.group.get());
+        let member = parent.member();
+        member.tasking.tasks_linked.update(|count| (count + 1) % FREE_EVERY);
+        if member.tasking.tasks_linked.get() == 0 {
+            Queues::of(parent).spent[member.number as usize].free();
+        }
         // SAFETY: no other thread can reach a draft, and the parent's ancestors and group are alive.
         unsafe {
             let (node, up, skipped) = (&mut *self.0, &*above, &*(*above).shortcut);
@@ -147,7 +155,7 @@ impl Draft {
             node.shortcut = if is_even { skipped.shortcut } else { above };
             (node.parent, node.depth) = (above, up.depth + 1);
             (node.group, node.team) = (group, team_state(parent));
-            node.spawner = parent.member().number;
+            node.spawner = member.number;
             node.icvs.write(parent.icvs.get());
             up.offspring.add_child();
             tsan::release(&node.blockers);

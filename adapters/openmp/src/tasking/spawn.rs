@@ -15,8 +15,6 @@ use crate::region::Task;
 const MOST_NESTED: u32 = 64;
 /// A task with this many unfinished children, for each member, stops to run some.
 const MOST_CHILDREN: u32 = 1024;
-/// A member frees its spent tasks when it has queued so many more.
-const FREE_EVERY: u32 = 32;
 
 #[derive(Clone, Copy, Default)]
 pub struct Clauses {
@@ -143,10 +141,6 @@ pub unsafe fn spawn(parent: &Task, draft: Draft, clauses: Clauses, dependences: 
             let queues = Queues::of(parent);
             queues.push(Some(member.number), node);
             queues.announce(team_state(parent), &*parent.tasking.node.get());
-            member.tasking.tasks_queued.update(|count| (count + 1) % FREE_EVERY);
-            if member.tasking.tasks_queued.get() == 0 {
-                queues.spent[member.number as usize].free();
-            }
         }
     }
     throttle(parent);
