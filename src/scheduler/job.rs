@@ -426,8 +426,8 @@ fn fill_seats_of(
 ) -> Result<bool, Refusal> {
     let (pool, mut retry) = (Pool::get(), Retry::default());
     let gang = pool.board.gang(region.gang);
-    let backlog = region.is_short.swap(false, Relaxed).then(|| gang.visit()?.job().backlog());
-    for _ in 0..backlog.flatten().map_or(0, |backlog| backlog.threads) {
+    let lacking = || gang.visit().and_then(|it| it.job().backlog()).map_or(0, |it| it.threads);
+    for _ in 0..if region.is_short.swap(false, Relaxed) { lacking() } else { 0 } {
         let reserved = loop {
             match acquire_worker(local, region.owner()) {
                 Ok(reserved) => break reserved,
@@ -435,6 +435,8 @@ fn fill_seats_of(
                     region.is_short.store(true, Relaxed);
                     return Ok(true);
                 }
+                // Late workers have come after all.
+                Err(_) if lacking() == 0 => return Ok(false),
                 Err(refusal) if !retry.pause() => return Err(refusal),
                 Err(_) => {}
             }
