@@ -22,6 +22,20 @@ impl JoinHandle {
         // SAFETY: the thread is joinable, and `self` is consumed, so it is joined once.
         super::cancellation::held_off(|| unsafe { libc::pthread_join(self.0, ptr::null_mut()) });
     }
+
+    /// Gives the handle back if the thread is still running, unless that is the calling one.
+    pub fn try_join(self) -> Result<(), Self> {
+        // SAFETY: the thread is joinable, and `self` is consumed if this joins it.
+        let is_running = || unsafe {
+            self.0 != libc::pthread_self()
+                && libc::pthread_tryjoin_np(self.0, ptr::null_mut()) == libc::EBUSY
+        };
+        let is_still_listed = |all: &mut Vec<_>| {
+            all.retain(|&thread| thread != self.0 || is_running());
+            all.contains(&self.0)
+        };
+        if with_unjoined(is_still_listed).unwrap_or_else(is_running) { Err(self) } else { Ok(()) }
+    }
 }
 
 /// Kept only under ThreadSanitizer. A fork may strand a lock, so each generation has its own list.

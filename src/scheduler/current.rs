@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::class::Class;
 use super::local::Local;
@@ -140,7 +140,6 @@ impl Local {
             if self.has_share.get() { pool.budget.remove_caller(1) } else { pool.budget.add(-1) }
         }
         self.thread.abandon();
-        self.worker.inspect(|worker| worker.has_ended.store(true, Relaxed));
         if self.worker.is_none() {
             class.callers.fetch_sub(1, SeqCst);
         }

@@ -46,7 +46,7 @@ pub struct Pool {
     pub(super) budget: Budget,
     pub(super) board: Board,
     /// Each worker's thread. Held while one starts.
-    pub(super) threads: Mutex<Vec<Life>>,
+    pub(super) threads: Mutex<Vec<Option<JoinHandle>>>,
     pub(super) refused_at: AtomicU64,
     pub(super) classes: Mutex<Vec<&'static Class>>,
     /// Records of the program's threads, live or ended.
@@ -55,13 +55,6 @@ pub struct Pool {
     places: Mutex<BTreeSet<&'static [usize]>>,
     /// Called on a worker soon after the usable cores have become more.
     pub on_more_cores: OnceBox<fn()>,
-}
-
-pub(super) enum Life {
-    Running(JoinHandle),
-    /// Being joined: the record cannot be taken over yet.
-    Ending,
-    Ended,
 }
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use super::class::Class;
 use super::current::Unstarted;
 use super::idle;
 use super::local::Local;
-use super::pool::{Life, MAX_WORKERS, Pool};
+use super::pool::{MAX_WORKERS, Pool};
 use super::region::OwnerId;
 use super::worker::{Reserved, Worker};
 use crate::log;
@@ -58,21 +58,16 @@ fn was_refused_lately(pool: &Pool) -> bool {
 }
 
 /// Joins the workers that have ended, which frees their records. Returns whether none is still ending.
+/// It waits for none, since a thread's last destructors may be waiting for a job.
 pub fn join_retired(pool: &Pool) -> bool {
-    for worker in pool.workers().filter(|it| it.is_retired() && it.has_ended.swap(false, Relaxed)) {
-        let replace =
-            |life| std::mem::replace(&mut lock(&pool.threads)[worker.index as usize], life);
-        // Without the lock, since the thread's last destructors may call back in.
-        if let Life::Running(thread) = replace(Life::Ending) {
-            thread.join();
+    let mut are_joined = true;
+    for (thread, worker) in lock(&pool.threads).iter_mut().zip(pool.workers()) {
+        if worker.is_retired() {
+            *thread = thread.take().and_then(|thread| thread.try_join().err());
+            are_joined &= thread.is_none();
         }
-        replace(Life::Ended);
     }
-    let threads = lock(&pool.threads);
-    threads
-        .iter()
-        .zip(pool.workers())
-        .all(|(life, it)| matches!(life, Life::Ended) || !it.is_retired())
+    are_joined
 }
 
 #[derive(Default)]
@@ -158,13 +153,12 @@ impl Client {
         if !is_needed() {
             return None;
         }
-        let index =
-            threads.iter().position(|life| matches!(life, Life::Ended)).unwrap_or(threads.len());
+        let index = threads.iter().position(Option::is_none).unwrap_or(threads.len());
         if index == threads.len() {
             if !pool.workers.push(|| Worker::retired(index as u32)) {
                 return Some(Err(Refusal::Full));
             }
-            threads.push(Life::Ended);
+            threads.push(None);
         }
         let worker = pool.worker(index as u32);
         let (reserved, local) = (worker.revive(class), Unstarted::new(pool, class, worker));
@@ -172,7 +166,7 @@ impl Client {
         pool.budget.add(1);
         Some(match thread::spawn(&format!("treadle-{index}"), class.stack_size, main) {
             Ok(thread) => {
-                threads[index] = Life::Running(thread);
+                threads[index] = Some(thread);
                 reserved.set_owner(if owner == OwnerId::TASKS { owner } else { OwnerId::ANYONE });
                 Ok(reserved)
             }

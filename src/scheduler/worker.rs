@@ -38,13 +38,11 @@ pub struct Worker {
     pub asleep_since: AtomicU64,
     /// And so is no helper.
     pub has_own_work: AtomicBool,
-    /// Its thread has nothing left to do but be joined.
-    pub has_ended: AtomicBool,
 }
 
 impl Worker {
     pub fn retired(index: u32) -> Self {
-        let (class, thread, asleep_since, has_own_work, has_ended) = Default::default();
+        let (class, thread, asleep_since, has_own_work) = Default::default();
         Self {
             lease: Lease::new(),
             owner: OwnerId::RETIRED.0.into(),
@@ -53,7 +51,6 @@ impl Worker {
             thread,
             asleep_since,
             has_own_work,
-            has_ended,
         }
     }
 

@@ -48,6 +48,32 @@ CASE(members_spin_on_each_other_without_a_barrier, "cpus=1", "cpus=8") {
   on_many_threads(3, pass_a_turn_around, NULL);
 }
 
+static pthread_key_t blocking_key;
+static blocker destructors;
+
+static void block_in_destructor(void* unused) {
+  (void)unused;
+  block(&destructors);
+}
+
+static int32_t set_blocking_key(void* unused) {
+  (void)unused;
+  return omp_get_thread_num() == 0 ? 0 : pthread_setspecific(blocking_key, &destructors);
+}
+
+// As when it wants an interpreter's lock, which the caller holds.
+CASE(a_spare_worker_that_is_slow_to_end_holds_up_no_team, FLEXIBLE " cpus=2") {
+  check_whole_team(2);
+  CHECK_OK(pthread_key_create(&blocking_key, block_in_destructor));
+  in_each_omp_member(4, set_blocking_key, NULL);
+  AWAIT(destructors.entered);
+  for (int i = 0; i < 20; i++) {
+    linger();
+  }
+  pass_a_turn_around(NULL);
+  destructors.open = true;
+}
+
 // In flexible mode the caller may take one of the two, and the other must still get a thread.
 CASE(members_spin_on_each_other_after_the_caller_has_finished, "cpus=1", "cpus=4") {
   for (int round = 0; round < 50; round++) {
