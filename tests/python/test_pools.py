@@ -180,3 +180,13 @@ def test_a_count_sizes_other_pools_but_never_up_or_over_the_users(programs: Prog
         POLARS_MAX_THREADS="5",
         OMP_NUM_THREADS="5",
     )
+
+
+def test_both_ways_in_set_the_same_variables(programs: Programs) -> None:
+    show = "import json; print(json.dumps(dict(os.environ)))"
+    counts = {f"{name}_NUM_THREADS": "5" for name in ("TREADLE", "MKL", "OPENBLAS", "GOTO", "TVM")}
+    activated = json.loads(programs.run(f"treadle.activate(threads=1); {show}", **counts).stdout)
+    programs.under_command("--threads", "1")
+    launched = json.loads(programs.run(show, **counts).stdout)
+    assert launched["RAYON_NUM_THREADS"] == "1" and not launched.keys() & counts.keys()
+    assert activated == launched
