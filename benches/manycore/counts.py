@@ -15,30 +15,31 @@ TABLE = Path(__file__).with_name("counts.json")
 HELD = ["misses", "system_calls", "caller_calls"]
 # Another compiler or C library shifts the heap and the timing, and the counts with them.
 MARGIN = 1.15
+# Each worker yields once a millisecond, which may fall inside the run or not. A run has twice as many
+# jobs as the machine has cores, or more, so that stays under this, and a call in every job does not.
+SPARE_CALLS = 0.75
 
 CELLS = [
-    Cell("chiplets", cores, row, column, repeats=3)
-    for cores, row, column in [
-        (16, "empty loop", "omp-gcc"),
-        (16, "bound, empty loop", "omp-gcc"),
-        (16, "186 us of work", "treadle"),
-        (16, "186 us of work", "aten"),
-        (16, "nested loops", "treadle"),
-        (16, "barrier", "omp-gcc"),
-        (16, "reduction", "omp-clang"),
-        (64, "empty loop", "omp-clang"),
-        (64, "barrier", "omp-clang"),
+    Cell("chiplets", cores, row, column, repeats=repeats)
+    for cores, row, column, repeats in [
+        (16, "empty loop", "omp-gcc", 3),
+        (16, "bound, empty loop", "omp-gcc", 3),
+        (16, "186 us of work", "treadle", 3),
+        (16, "186 us of work", "aten", 3),
+        (16, "after a pause", "aten", 11),
+        (16, "nested loops", "treadle", 6),
+        (16, "barrier", "omp-gcc", 3),
+        (16, "reduction", "omp-clang", 4),
+        (64, "empty loop", "omp-clang", 8),
+        (64, "barrier", "omp-clang", 5),
     ]
 ]
 
 
-def allowed(cell: Cell, name: str, recorded: float) -> tuple[float, float]:
-    """The least and the greatest count that pass."""
-    if name == "misses":  # Without a floor, a stale table or a blind simulator would pass.
-        return recorded / 2 - 2, recorded * MARGIN + 2
-    if name == "system_calls":  # A call that each worker makes now and then may fall in the run.
-        return 0, recorded * MARGIN + cell.cores / 10
-    return 0, recorded * MARGIN  # Where the caller made none, one fails.
+def allowed(name: str, recorded: float) -> tuple[float, float]:
+    """The least and the greatest count that pass. Without a floor, a blind simulator would."""
+    spare = {"misses": 2, "system_calls": SPARE_CALLS, "caller_calls": 0}[name]
+    return recorded / 2 - spare, recorded * MARGIN + spare
 
 
 def measure(build: Path) -> dict[str, Figures]:
@@ -66,7 +67,7 @@ def main(build: str) -> None:
         figures = counts[str(cell)]
         print(f"{cell}:", ", ".join(f"{count:g} {name}" for name, count in figures.items()))
         for name, count in figures.items():
-            least, most = allowed(cell, name, table[str(cell)][name])
+            least, most = allowed(name, table[str(cell)][name])
             if not least <= count <= most:
                 faults.append(f"{cell}: {count:g} {name} a job, not {least:.4g} to {most:.4g}")
     if faults:
