@@ -105,6 +105,7 @@ unsafe extern "C" {
     pub safe fn treadle_internal_usable_cores() -> u32;
     pub safe fn treadle_internal_stack_size(least: usize) -> usize;
     pub safe fn treadle_internal_fork_generation() -> u32;
+    pub safe fn treadle_internal_now() -> u64;
     pub safe fn treadle_internal_allowed_cpus(count: &mut usize) -> *const usize;
     pub fn treadle_internal_spin(
         is_for_members: bool,

@@ -14,7 +14,7 @@ use super::status::{report, treadle_status};
 use crate::error::CallbackResult;
 use crate::log;
 use crate::loops::{self, ItemCursor};
-use crate::os::{fork, futex};
+use crate::os::{clock, fork, futex};
 use crate::scheduler::{
     self, Concurrency, Local, Origin, Pool, Portion, Spin, set_state_destructor,
 };
@@ -205,6 +205,12 @@ pub extern "C" fn treadle_internal_fork_generation() -> u32 {
     fork::generation()
 }
 
+/// The scheduler's clock, in nanoseconds. It stands still until the pool exists.
+#[unsafe(no_mangle)]
+pub extern "C" fn treadle_internal_now() -> u64 {
+    clock::now()
+}
+
 /// Polls `is_ready` by the pool's policy. Returns false when it is time to sleep instead. A wait
 /// that `is_for_members` of the caller's team first starts any that have no thread.
 #[unsafe(no_mangle)]
@@ -275,6 +281,6 @@ const _: () = {
         treadle_internal_bind treadle_internal_end_idle_threads treadle_internal_usable_cores
         treadle_internal_stack_size treadle_internal_fork_generation treadle_internal_allowed_cpus
         treadle_internal_spin treadle_internal_sleep treadle_internal_wake treadle_internal_warn
-        treadle_version treadle_last_error
+        treadle_internal_now treadle_version treadle_last_error
     }
 };

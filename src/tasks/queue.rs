@@ -20,7 +20,7 @@ use crossbeam_utils::CachePadded;
 
 use super::{Kind, Task};
 use crate::error::Error;
-use crate::os::affinity;
+use crate::os::{affinity, clock};
 use crate::priority_queue::{Perishable, PriorityQueue};
 use crate::protocol::deques::{Deques, Glimpse, SHARED};
 use crate::protocol::{Runners, Tally};
@@ -81,7 +81,7 @@ impl Queues {
             pool,
             kind,
             cpus,
-            deques: Deques::new(cpus),
+            deques: Deques::new(cpus, clock::now),
             front_depths: (0..=cpus).map(|_| AtomicU32::new(EMPTY).into()).collect(),
             runners: CachePadded::default(),
             ranked: CachePadded::default(),

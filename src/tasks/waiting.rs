@@ -96,13 +96,13 @@ impl Task {
         }
         let time_left =
             || deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let is_over = || {
-            self.is_ready()
-                || time_left() == Some(Duration::ZERO)
-                || lane.is_some_and(OwnLane::has_work)
-        };
+        let has_news = || self.is_ready() || lane.is_some_and(OwnLane::has_work);
+        let is_over = || has_news() || time_left() == Some(Duration::ZERO);
+        // A spinner keeps to the scheduler's clock: see `backoff::Clock`.
+        let spin_end = time_left().map(|left| u128::from(clock::now()) + left.as_nanos());
+        let is_due = || spin_end.is_some_and(|end| u128::from(clock::now()) >= end);
         let is_join = queue::is_in_task() && matches!(self.home, Home::Queue(_)) && self.is_stale();
-        if spin_until(local, is_join, is_over) {
+        if spin_until(local, is_join, || has_news() || is_due()) {
             return;
         }
         let is_stranded = local.while_blocked(pool, || {

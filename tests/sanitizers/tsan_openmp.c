@@ -312,6 +312,20 @@ RACE(race_with_a_grandchild_after_taskwait) {
   }
 }
 
+// ThreadSanitizer forgets a thread's accesses when it has recorded enough later events.
+RACE(race_with_a_member_that_has_long_been_spinning) {
+  set_env("TREADLE_WAIT_POLICY", "active");
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+#pragma omp task
+    write_planted(0);
+    await_planted();
+    usleep(100 * 1000);
+    write_planted(1);
+  }
+}
+
 // The spawner does not run the first task, and others may have ended each later one as it is
 // spawned.
 RACE(race_with_a_child_that_was_not_awaited) {

@@ -22,6 +22,12 @@ pub fn fork_generation() -> u32 {
     treadle_internal_fork_generation()
 }
 
+/// In nanoseconds, for spinners.
+#[inline]
+pub fn now() -> u64 {
+    treadle_internal_now()
+}
+
 /// Sleeps if `word` holds `expected`, as a futex does. May return early.
 pub fn sleep(word: &AtomicU32, expected: u32) {
     // SAFETY: the word outlives the call.

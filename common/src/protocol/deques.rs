@@ -12,12 +12,11 @@ use std::collections::VecDeque;
 use std::hint::spin_loop;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
 use super::sync::{AtomicU64, Mutex, MutexGuard};
-use crate::backoff::Backoff;
+use crate::backoff::{Backoff, Clock};
 
 /// The deque of those who have none.
 pub const SHARED: usize = 0;
@@ -25,9 +24,9 @@ pub const SHARED: usize = 0;
 /// An empty deque keeps no more room than this.
 const KEPT_CAPACITY: usize = 4096;
 /// Between two tries of a lock: about an edit whose every line is another core's.
-const LONGEST_GAP: Duration = Duration::from_micros(2);
+const LONGEST_GAP_NS: u64 = 2_000;
 /// A holder that takes this long has probably been preempted.
-const PATIENCE: Duration = Duration::from_micros(20);
+const PATIENCE_NS: u64 = 20_000;
 
 /// A deque as it was a moment ago. It differs after each addition.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +39,7 @@ pub struct Glimpse {
 pub struct Deques<T> {
     deques: Box<[CachePadded<Deque<T>>]>,
     list: Box<[CachePadded<AtomicU64>]>,
+    now: Clock,
 }
 
 struct Deque<T> {
@@ -51,7 +51,7 @@ struct Deque<T> {
 
 impl<T> Deques<T> {
     /// They are numbered from 1, after `SHARED`.
-    pub fn new(owners: usize) -> Self {
+    pub fn new(owners: usize, now: Clock) -> Self {
         let deque = |index| Deque {
             state: Mutex::new((VecDeque::new(), index == SHARED)),
             glimpse: AtomicU64::new(0),
@@ -59,6 +59,7 @@ impl<T> Deques<T> {
         Self {
             deques: (0..=owners).map(deque).map(CachePadded::new).collect(),
             list: (0..owners.div_ceil(64).max(1)).map(|_| CachePadded::default()).collect(),
+            now,
         }
     }
 
@@ -70,7 +71,11 @@ impl<T> Deques<T> {
 
     #[inline]
     pub fn edit<R>(&self, index: usize, edit: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
-        self.edit_locked(index, &mut lock(&self.deques[index].state), edit)
+        let state = &self.deques[index].state;
+        let spin = || state.try_lock().ok().or_else(|| spin_for(state, self.now));
+        let sleep = || state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = cfg!(not(loom)).then(spin).flatten().unwrap_or_else(sleep);
+        self.edit_locked(index, &mut state, edit)
     }
 
     /// For a thief that would rather look elsewhere than wait.
@@ -165,17 +170,11 @@ impl<T> Deques<T> {
     }
 }
 
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    let guard = cfg!(not(loom)).then(|| mutex.try_lock().ok().or_else(|| spin_for(mutex)));
-    guard.flatten().unwrap_or_else(|| mutex.lock().unwrap_or_else(PoisonError::into_inner))
-}
-
 /// A `Mutex` soon sleeps, and then so does every thread that comes after.
 #[cold]
-fn spin_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    let (began, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_GAP));
-    while began.elapsed() < PATIENCE {
+fn spin_for<T>(mutex: &Mutex<T>, now: Clock) -> Option<MutexGuard<'_, T>> {
+    let (end, mut backoff) = (now() + PATIENCE_NS, Backoff::new(now, LONGEST_GAP_NS));
+    while now() < end {
         spin_loop();
         if let Some(guard) = backoff.poll(|| mutex.try_lock().ok()) {
             return Some(guard);

@@ -17,7 +17,12 @@ struct World {
 impl World {
     fn new(limit: u32) -> Arc<Self> {
         let (runners, inputs) = Default::default();
-        Arc::new(Self { runners, deques: Deques::new(2), limit: AtomicU32::new(limit), inputs })
+        Arc::new(Self {
+            runners,
+            deques: Deques::new(2, || 0),
+            limit: AtomicU32::new(limit),
+            inputs,
+        })
     }
 
     fn enlist(&self) -> bool {
@@ -73,7 +78,7 @@ fn an_item_is_not_left_to_a_runner_that_blocks() {
 #[test]
 fn a_deque_that_fills_as_a_thief_finds_it_empty_stays_listed() {
     model(|| {
-        let deques = Arc::new(Deques::new(2));
+        let deques = Arc::new(Deques::new(2, || 0));
         deques.edit(1, |items| items.push_back(()));
         deques.edit(1, |items| items.pop_back());
         let thief = share(&deques, |deques| deques.victims(0, |_| true).count());

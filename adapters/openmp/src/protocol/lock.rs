@@ -10,19 +10,17 @@
 //! sleep, so any other sleeper is woken by a later `unlock`. Threads that only spin leave the flag
 //! alone, which spares the holder a system call.
 
-use std::time::Duration;
-
 use treadle_common::backoff::Backoff;
 
 use super::sync::Ordering::{Acquire, Relaxed, Release};
-use super::sync::{Awaited, Futex, spin};
+use super::sync::{Awaited, Futex, now, spin};
 use crate::tsan;
 
 const HELD: u32 = 1;
 const SLEEPERS: u32 = 2;
 
 /// Long enough for a holder that takes the lock again and again to keep its line for a good while.
-const LONGEST_GAP: Duration = Duration::from_micros(2);
+const LONGEST_GAP_NS: u64 = 2_000;
 
 #[derive(Clone, Copy)]
 pub struct Era(u32);
@@ -77,7 +75,7 @@ impl Lock {
     fn lock_contended(&self, era: Era) {
         let mut flags = HELD;
         loop {
-            let mut backoff = Backoff::up_to(LONGEST_GAP);
+            let mut backoff = Backoff::new(now, LONGEST_GAP_NS);
             let take = || self.try_take(era, flags).then_some(());
             if spin(Awaited::Holder, || backoff.poll(take).is_some()) {
                 return;

@@ -11,7 +11,7 @@ mod imp {
     pub use std::sync::atomic::*;
 
     use crate::pool;
-    pub use crate::pool::spin;
+    pub use crate::pool::{now, spin};
 
     /// A word that threads can sleep on.
     #[derive(Default)]
@@ -46,6 +46,10 @@ mod imp {
 
     // The real futex is their only user.
     const _: () = _ = (crate::pool::sleep, crate::pool::wake);
+
+    pub fn now() -> u64 {
+        0
+    }
 
     pub fn spin(_: super::Awaited, mut is_ready: impl FnMut() -> bool) -> bool {
         is_ready()

@@ -23,6 +23,7 @@ use smallvec::SmallVec;
 use super::node::Node;
 use super::spent::Spent;
 use super::{TeamState, team_state};
+use crate::pool;
 use crate::protocol::bell::Bell;
 use crate::protocol::deques::{Deques, SHARED};
 use crate::region::Task;
@@ -99,7 +100,7 @@ impl Queues {
         team_state(task).queues.get_or_init(|| {
             let size = task.member().team().size as usize;
             Box::new(Self {
-                deques: Deques::new(size),
+                deques: Deques::new(size, pool::now),
                 bells: (0..size).map(|_| CachePadded::default()).collect(),
                 spent: (0..size).map(|_| CachePadded::default()).collect(),
                 sleepers: CachePadded::default(),

@@ -2,7 +2,6 @@
 
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::{Duration, Instant};
 
 use treadle_common::backoff::Backoff;
 
@@ -26,7 +25,7 @@ pub(super) enum Scope {
 
 /// A spinner looks at others' deques ever less often, down to once in this long for each member
 /// of its team. So however many are idle, a producer can queue several tasks between two thefts.
-const GAP_A_MEMBER: Duration = Duration::from_micros(1);
+const GAP_A_MEMBER_NS: u64 = 1_000;
 
 #[inline]
 fn search<F>(task: &Task, scope: Scope, is_too_late: F) -> Search<'_, F> {
@@ -73,7 +72,8 @@ fn await_task<F: Fn() -> bool>(
     scope: Scope,
     search: &Search<F>,
 ) -> Option<*const Node> {
-    let mut backoff = Backoff::up_to(GAP_A_MEMBER * task.member().team().size);
+    let mut backoff =
+        Backoff::new(pool::now, GAP_A_MEMBER_NS * u64::from(task.member().team().size));
     let (mut found, mut victim) = (None, None);
     let has_ended = pool::spin(Awaited::Members, || {
         if found.is_some() || (search.is_too_late)() {
@@ -123,23 +123,23 @@ fn sleep_for_task<F: Fn() -> bool>(
 /// only those rests now and then: the producer's queue fills, and it runs its tasks as it spawns them.
 #[derive(Default)]
 struct Pace {
-    since: Option<Instant>,
+    since: Option<u64>,
     tasks: u32,
 }
 
 impl Pace {
     const SAMPLE: u32 = 32;
     /// A few cache misses.
-    const TINY: Duration = Duration::from_nanos(500);
-    const REST: Duration = Duration::from_micros(30);
+    const TINY_NS: u64 = 500;
+    const REST_NS: u64 = 30_000;
 
     fn count_task(&mut self, task: &Task, is_over: impl Fn() -> bool) {
-        let since = *self.since.get_or_insert_with(Instant::now);
+        let since = *self.since.get_or_insert_with(pool::now);
         self.tasks = self.tasks.saturating_add(1);
         if self.tasks >= Self::SAMPLE && Queues::of(task).is_empty(task.member().number) {
-            let now = Instant::now();
-            if now - since < Self::TINY * self.tasks {
-                pool::spin(Awaited::Holder, || is_over() || now.elapsed() >= Self::REST);
+            let now = pool::now();
+            if now < since + Self::TINY_NS * u64::from(self.tasks) {
+                pool::spin(Awaited::Holder, || is_over() || pool::now() >= now + Self::REST_NS);
             }
             *self = Self::default();
         }

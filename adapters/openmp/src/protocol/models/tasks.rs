@@ -13,7 +13,7 @@ use crate::protocol::sync::fence;
 #[test]
 fn a_member_that_is_falling_asleep_is_called_for_each_task() {
     model_within(2, || {
-        let world = Arc::new((Deques::new(1), Bell::default(), <[Data; 2]>::default()));
+        let world = Arc::new((Deques::new(1, || 0), Bell::default(), <[Data; 2]>::default()));
         let producer = share(&world, |(deques, bell, inputs)| {
             for (task, input) in inputs.iter().enumerate() {
                 input.add(1);
