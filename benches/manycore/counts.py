@@ -15,8 +15,8 @@ TABLE = Path(__file__).with_name("counts.json")
 HELD = ["misses", "system_calls", "caller_calls"]
 # Another compiler or C library shifts the heap and the timing, and the counts with them.
 MARGIN = 1.15
-# Each worker yields once a millisecond, which may fall inside the run or not. A run has twice as many
-# jobs as the machine has cores, or more, so that stays under this, and a call in every job does not.
+# Each worker yields once a millisecond, which may fall inside the run or not. With two jobs or more
+# for each core, that stays under this, and a call in every job does not.
 SPARE_CALLS = 0.75
 
 CELLS = [
