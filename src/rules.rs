@@ -25,8 +25,6 @@ pub enum Rule {
     Reclaim,
     /// Idle workers answer the board one after another.
     Stagger,
-    /// An idle worker of tasks leaves the last core to their launcher.
-    LastCore,
     /// A gang's seats follow the caches.
     Caches,
     /// A caller's share of the workers stays with it through a short gap.

@@ -47,7 +47,6 @@ CASES = [
     Case("Resettle", "A team's first 10 ms", Situation(1_000, milliseconds=10), "openmp"),
     Case("StayAwake", "numpy's product, busy neighbour", SITUATIONS["Busy neighbour"], "numpy"),
     Case("Glance", "Launch, and wait at once", Situation(0), "task"),
-    Case("LastCore", "A tree of tasks", Situation(500_000), "tree"),
 ]
 
 

@@ -21,7 +21,7 @@ extern "C" void rayon_start(size_t threads);
 extern "C" void rayon_for_range(int64_t n, int32_t (*body)(void*, int64_t, int64_t), void* context);
 #elif defined(USE_TREADLE)
 #include <treadle.h>
-#elif defined(USE_ONE_TASK) || defined(USE_TASK_TREE)
+#elif defined(USE_ONE_TASK)
 #include "../fork_and_wait.hpp"
 #endif
 
@@ -124,24 +124,6 @@ struct Runtime {
   template <class Body>
   void for_range(int64_t n, Body body) {
     fork_and_wait([&] { body(0, n); }, [] {});
-  }
-};
-
-#elif defined(USE_TASK_TREE)
-
-// A task for the first half of the range, down to single items.
-struct Runtime {
-  int threads;
-  template <class Body>
-  void for_range(int64_t n, Body body) {
-    halve(0, n, body);
-  }
-
-  template <class Body>
-  static void halve(int64_t begin, int64_t end, const Body& body) {
-    if (end - begin <= 1) return body(begin, end);
-    const int64_t middle = begin + (end - begin) / 2;
-    fork_and_wait([&] { halve(begin, middle, body); }, [&] { halve(middle, end, body); });
   }
 };
 

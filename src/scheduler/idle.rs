@@ -89,8 +89,7 @@ impl Idler<'_> {
     /// Returns when it has done some work, found that it was too late for some, or slept.
     #[inline]
     fn wait_for_work(&mut self) {
-        let patience = if self.takes_last_core() { 0 } else { self.patience };
-        let mut spin = Spin::for_work(self.local, &self.last, patience, self.idle_since);
+        let mut spin = Spin::for_work(self.local, &self.last, self.patience, self.idle_since);
         // One that is due to yield does so first, or a stream of jobs would keep it from ever doing so.
         let mut goes_on = !spin.is_due() || spin.keep_on();
         while goes_on {
@@ -100,17 +99,6 @@ impl Idler<'_> {
             goes_on = spin.keep_on();
         }
         self.rest();
-    }
-
-    /// Tasks can have a worker on every core. One is left for their launcher, whom the budget does not
-    /// count, or else some spinner would be waiting for a core when the next task is given to it.
-    #[inline]
-    fn takes_last_core(&self) -> bool {
-        let Self { pool, last, .. } = self;
-        last.caller.is_none()
-            && pool.workers.len() >= pool.usable_cores().max(2) as usize
-            && pool.budget.room() <= 0
-            && Rule::LastCore.applies()
     }
 
     #[inline(always)]
