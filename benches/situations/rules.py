@@ -45,15 +45,16 @@ CASES = [
         "BackOff", "Two neighbours on every core", Situation(50_000, neighbours=2 * CORES), "openmp"
     ),
     Case("Resettle", "A team's first 10 ms", Situation(1_000, milliseconds=10), "openmp"),
-    Case("StayAwake", "numpy's product, busy neighbour", SITUATIONS["Busy neighbour"], "numpy"),
+    Case("StayAwake", "numpy's product, busy neighbour", SITUATIONS["Busy neighbour"], "product"),
+    Case("StayAwake", "Its Cholesky, busy neighbour", SITUATIONS["Busy neighbour"], "Cholesky"),
     Case("Glance", "Launch, and wait at once", Situation(0), "task"),
 ]
 
 
-def measure_numpy(env: dict[str, str], where: Situation) -> Figures:
+def measure_numpy(workload: str, env: dict[str, str], where: Situation) -> Figures:
     server = Server("openblas", env | {"OPENBLAS_THREAD_TIMEOUT": "4"})
     with server.process, compare.busy_neighbours(where.neighbours):
-        server.send("product", where.callers, where.milliseconds / 1e3)
+        server.send(workload, where.callers, where.milliseconds / 1e3)
         return {figure: 1e3 * milliseconds for figure, milliseconds in server.receive().items()}
 
 
@@ -62,13 +63,14 @@ def main() -> None:
     parser.add_argument("core", help="libtreadle.so, built with the feature `ablation`")
     options = parser.parse_args()
     openmp = Path(compare.openmp_runtimes(options.build)["Treadle OMP"]["LD_PRELOAD"])
-    adapters = {"openmp": [openmp], "numpy": [openmp.with_name("libtreadle_openblas.so")]}
+    in_numpy = dict.fromkeys(("product", "Cholesky"), [openmp.with_name("libtreadle_openblas.so")])
+    adapters = {"openmp": [openmp], **in_numpy}
 
     def measure(program: str, where: Situation, without: str) -> Figures:
         preload = os.pathsep.join(map(str, [options.core, *adapters.get(program, [])]))
         env = {"LD_PRELOAD": preload, "TREADLE_WITHOUT": without}
-        if program == "numpy":
-            return measure_numpy(env, where)
+        if program in in_numpy:
+            return measure_numpy(program, env, where)
         return loops.measure(options.build / f"loop_{program}", env, where)
 
     print("| Rule | Situation | Figure | With, µs | Without, µs | Ratio |")

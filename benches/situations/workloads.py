@@ -69,7 +69,11 @@ def openblas() -> Workloads:
     import numpy
 
     a, b, c = numpy.random.default_rng(0).random((3, 350, 350))
-    return {"product": lambda: float(numpy.matmul(a, b, out=c)[0, 0])}
+    definite = a @ a.T + numpy.eye(350)
+    return {
+        "product": lambda: float(numpy.matmul(a, b, out=c)[0, 0]),
+        "Cholesky": lambda: float(numpy.linalg.cholesky(definite)[0, 0]),
+    }
 
 
 def repeat(work: Callable[[], float], callers: int, seconds: float) -> dict[str, float]:
